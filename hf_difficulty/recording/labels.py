@@ -1,0 +1,48 @@
+"""The one form in which labels and ids are stored."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..errors import DifficultyError
+
+UNLABELLED = -1
+IGNORE_INDEX = -100  # what PyTorch's losses take as unlabelled
+
+
+def hard_labels(labels: NDArray[Any], n_classes: int, *, first_row: int = 0) -> NDArray[np.int64]:
+    """Turn class indices `(n_rows,)` or soft labels `(n_rows, n_classes)` into indices, with -1 for unlabelled rows.
+
+    A soft label counts as its most probable class, and as unlabelled if it has no positive entry.
+    """
+    if labels.ndim == 2:
+        is_labelled = (labels > 0).any(axis=1)
+        is_bad = is_labelled & ~((np.abs(labels.sum(axis=1) - 1) <= 0.01) & (labels >= 0).all(axis=1))
+        expected = "soft labels must be probabilities that sum to 1; multi-label rows are not supported"
+        indices = labels.argmax(axis=1)
+    else:
+        is_labelled = (labels != UNLABELLED) & (labels != IGNORE_INDEX)
+        is_bad = is_labelled & ~((labels >= 0) & (labels < n_classes) & (labels % 1 == 0))
+        expected = f"must be a whole number in 0..{n_classes - 1}, or -1 for an unlabelled row"
+        indices = labels
+    if is_bad.any():
+        row = int(is_bad.argmax())
+        raise DifficultyError(f"labels[{first_row + row}] is {labels[row].tolist()} but {expected}.")
+    return np.where(is_labelled, indices.astype(np.int64), UNLABELLED)
+
+
+def as_ids(ids: ArrayLike, n_rows: int) -> NDArray[Any]:
+    """Check that there is one distinct id for each row, and return them as integers or strings."""
+    array = np.asarray(ids)
+    if array.shape != (n_rows,):
+        raise DifficultyError(f"ids must have shape ({n_rows},), one for each row, not {array.shape}.")
+    if array.dtype.kind not in "iuU":
+        if any(value is None or value != value for value in array.tolist()):
+            raise DifficultyError("Some rows have no id; give every row one, or record without ids.")
+        array = np.array([str(value) for value in array.tolist()])
+    ordered = np.sort(array)
+    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+    if len(repeated):
+        raise DifficultyError(f"The id {repeated[0].item()!r} belongs to several rows; give each row its own id.")
+    return array

@@ -1,0 +1,130 @@
+"""`recording.json`: the list of what a recording holds. Replacing it is the only way that a recording changes."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from ..errors import DifficultyError
+
+FORMAT_VERSION = 1
+MANIFEST_NAME = "recording.json"
+ARRAY_NAME = re.compile(r"[a-z_]+-[0-9a-f]{12}\.npy")
+
+Source = Literal["step", "snapshot", "imported"]
+
+
+@dataclass(frozen=True)
+class StoredArray:
+    """A `.npy` file in the recording's folder, which never changes once it is written."""
+
+    file: str
+    shape: tuple[int, ...]
+    dtype: str
+
+
+@dataclass
+class Pass:
+    """What one pass over a split gave: an epoch, or the kept model's snapshot.
+
+    Attributes:
+        step: Optimiser steps taken when the pass ended.
+        row_steps: For step logits, the steps taken before each row was seen. A resumed run cuts the epoch by it.
+        n_non_finite: Rows marked unseen because their logits were NaN or infinite.
+    """
+
+    logits: StoredArray
+    layers: StoredArray | None = None
+    depth: StoredArray | None = None
+    row_steps: StoredArray | None = None
+    step: int | None = None
+    n_non_finite: int = 0
+
+
+@dataclass
+class Split:
+    """One split. `unfinished` is the epoch that was under way at the latest checkpoint; only resuming reads it."""
+
+    held_out: bool
+    source: Source
+    labels: StoredArray
+    soft_labels: StoredArray | None = None
+    ids: StoredArray | None = None
+    epochs: list[Pass] = field(default_factory=list)
+    kept: Pass | None = None
+    unfinished: Pass | None = None
+
+
+@dataclass
+class Manifest:
+    class_names: list[str]
+    metadata: dict[str, Any] = field(default_factory=dict)
+    splits: dict[str, Split] = field(default_factory=dict)
+
+    def arrays(self) -> Iterator[StoredArray]:
+        for split in self.splits.values():
+            for holder in filter(None, (split, *split.epochs, split.kept, split.unfinished)):
+                yield from (value for value in vars(holder).values() if isinstance(value, StoredArray))
+
+    def save(self, folder: Path) -> None:
+        """Replace the manifest atomically: a kill or a full disk leaves the previous one in place."""
+        draft = folder / f"{MANIFEST_NAME}.tmp"
+        with draft.open("w", encoding="utf-8") as file:
+            json.dump({"format_version": FORMAT_VERSION, **asdict(self)}, file, indent=1)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(folder / MANIFEST_NAME)
+
+    @classmethod
+    def load(cls, folder: Path) -> "Manifest":
+        path = folder / MANIFEST_NAME
+        if not path.is_file():
+            raise DifficultyError(
+                f"{folder} is not a recording: it has no {MANIFEST_NAME}. "
+                "DifficultyTrainer records into <output_dir>/_difficulty."
+            )
+        try:
+            saved = json.loads(path.read_text(encoding="utf-8"))
+            version = saved["format_version"]
+            if version <= FORMAT_VERSION:
+                splits = {name: _parse_split(split) for name, split in saved["splits"].items()}
+                return cls(list(saved["class_names"]), dict(saved["metadata"]), splits)
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise damaged(folder, f"{MANIFEST_NAME} cannot be understood ({error!r})") from error
+        raise DifficultyError(
+            f"The recording in {folder} has format {version}, newer than the format {FORMAT_VERSION} "
+            "that this version reads; upgrade hf_difficulty."
+        )
+
+
+def damaged(folder: Path, cause: str) -> DifficultyError:
+    return DifficultyError(f"The recording in {folder} is damaged: {cause}. Restore it from a copy, or record again.")
+
+
+def _parse_array(saved: dict[str, Any]) -> StoredArray:
+    if not ARRAY_NAME.fullmatch(saved["file"]):
+        raise ValueError(f"unexpected file name {saved['file']}")
+    return StoredArray(saved["file"], tuple(saved["shape"]), saved["dtype"])
+
+
+def _parse_arrays(saved: dict[str, Any], *names: str) -> dict[str, Any]:
+    return {name: _parse_array(saved[name]) for name in names if saved.get(name)}
+
+
+def _parse_pass(saved: dict[str, Any]) -> Pass:
+    arrays = _parse_arrays(saved, "logits", "layers", "depth", "row_steps")
+    return Pass(**arrays, step=saved["step"], n_non_finite=saved["n_non_finite"])
+
+
+def _parse_split(saved: dict[str, Any]) -> Split:
+    return Split(
+        held_out=saved["held_out"],
+        source=saved["source"],
+        epochs=[_parse_pass(epoch) for epoch in saved["epochs"]],
+        kept=_parse_pass(saved["kept"]) if saved["kept"] else None,
+        unfinished=_parse_pass(saved["unfinished"]) if saved["unfinished"] else None,
+        **_parse_arrays(saved, "labels", "soft_labels", "ids"),
+    )

@@ -1,0 +1,187 @@
+"""The public face of a recording."""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..errors import DifficultyError
+from .arrays import LazyArray, map_array
+from .importing import import_split
+from .manifest import Manifest, Pass, Source, Split, StoredArray
+
+
+class Recording:
+    """The logits of one training run, on disk. Rows are in dataset order, and are the first axis of every array.
+
+    Get one from `DifficultyTrainer.recording`, `Recording.open` or `Recording.from_logits`. Nothing is read until it
+    is indexed, so a recording may be larger than memory.
+    """
+
+    def __init__(self, folder: str | PathLike[str]) -> None:
+        self._folder = Path(folder).expanduser().absolute()
+        self._manifest = Manifest.load(self._folder)
+        for stored in self._manifest.arrays():
+            map_array(self._folder, stored)
+
+    @classmethod
+    def open(cls, folder: str | PathLike[str]) -> "Recording":
+        """Open the epochs finished so far, even while training goes on.
+
+        Raises:
+            DifficultyError: If the folder holds no recording, a damaged one, or one in a newer format.
+        """
+        return cls(folder)
+
+    @classmethod
+    def from_logits(
+        cls,
+        folder: str | PathLike[str],
+        logits: ArrayLike,
+        labels: ArrayLike,
+        split: str = "eval",
+        held_out: bool = True,
+        class_names: Sequence[str] | None = None,
+        ids: ArrayLike | None = None,
+        *,
+        layer_logits: ArrayLike | None = None,
+    ) -> "Recording":
+        """Make a recording from any other training loop, or add a split to the one in `folder`.
+
+        Arrays are copied in chunks, so memory-mapped ones may be larger than memory.
+
+        Args:
+            folder: Where to write.
+            logits: Shape `(n_rows, n_classes)` or `(n_rows, n_epochs, n_classes)`. An epoch of NaN marks a row that
+                was not seen.
+            labels: Class indices `(n_rows,)`, with -1 or -100 for unlabelled rows, or soft labels
+                `(n_rows, n_classes)`.
+            split: The split's name. Call the training split `"train"`.
+            held_out: Whether the model was trained without these rows.
+            class_names: One name for each logit; by default their numbers.
+            ids: A distinct integer or string for each row.
+            layer_logits: The final model's logits at each layer, `(n_rows, n_layers, n_classes)`.
+
+        Raises:
+            DifficultyError: If the arrays do not fit together, or the recording already has this split.
+        """
+        import_split(
+            Path(folder).expanduser(),
+            split,
+            logits,
+            labels,
+            held_out=bool(held_out),
+            class_names=class_names,
+            ids=ids,
+            layer_logits=layer_logits,
+        )
+        return cls(folder)
+
+    def __repr__(self) -> str:
+        shapes = ", ".join(f"{name}={self.logits(name).shape}" for name in self.splits)
+        return f"Recording({str(self._folder)!r}, {shapes})"
+
+    @property
+    def folder(self) -> Path:
+        return self._folder
+
+    @property
+    def splits(self) -> list[str]:
+        """The names of the splits that have at least one finished epoch."""
+        return [name for name, split in self._manifest.splits.items() if split.epochs]
+
+    @property
+    def class_names(self) -> list[str]:
+        return list(self._manifest.class_names)
+
+    @property
+    def metadata(self) -> dict[str, Any]:
+        """How the recording was made: model, seed, versions, training settings, the kept epoch and notes."""
+        return self._manifest.metadata
+
+    def held_out(self, split: str) -> bool:
+        """Whether the model was trained without this split."""
+        return self._split(split).held_out
+
+    def logits_source(self, split: str) -> Source:
+        """Where `logits` came from: training `"step"`s, a `"snapshot"` after each epoch, or `"imported"`."""
+        return self._split(split).source
+
+    def labels(self, split: str) -> NDArray[np.int64]:
+        """Class indices, `(n_rows,)`, with -1 for unlabelled rows. A soft label counts as its most probable class."""
+        return map_array(self._folder, self._split(split).labels)
+
+    def soft_labels(self, split: str) -> NDArray[np.float32] | None:
+        """The labels as probabilities, `(n_rows, n_classes)`, if they were given so."""
+        return self._optional(self._split(split).soft_labels)
+
+    def ids(self, split: str) -> NDArray[Any] | None:
+        """The rows' ids, `(n_rows,)`, if any were given. Otherwise a row's position is its id."""
+        return self._optional(self._split(split).ids)
+
+    def logits(self, split: str) -> LazyArray:
+        """Shape `(n_rows, n_epochs, n_classes)`; NaN where a row was not seen."""
+        entry = self._split(split)
+        shape = (entry.labels.shape[0], len(entry.epochs), len(self._manifest.class_names))
+        return LazyArray(self._folder, [epoch.logits for epoch in entry.epochs], shape)
+
+    def seen(self, split: str) -> NDArray[np.bool_]:
+        """Whether each row has logits in each epoch, `(n_rows, n_epochs)`."""
+        entry = self._split(split)
+        seen = np.zeros((entry.labels.shape[0], len(entry.epochs)), dtype=bool)
+        for index, epoch in enumerate(entry.epochs):
+            logits = map_array(self._folder, epoch.logits)
+            seen[: len(logits), index] = ~np.isnan(logits[:, 0])
+        return seen
+
+    def kept_logits(self, split: str) -> LazyArray | None:
+        """The logits, in evaluation mode, of the model that training ended with, `(n_rows, n_classes)`, if recorded.
+
+        Under `load_best_model_at_end` that is the best model, not the last.
+        """
+        kept = self._split(split).kept
+        return self._lazy(split, kept.logits) if kept else None
+
+    def has_layers(self, split: str) -> bool:
+        """Whether `layer_logits(split)` has anything to give."""
+        return self._final_pass(split).layers is not None
+
+    def layer_logits(self, split: str, epoch: int = -1) -> LazyArray:
+        """Each layer's output through the model's own head, `(n_rows, n_layers, n_classes)`.
+
+        Args:
+            epoch: An index into the epochs of `logits`. The default, -1, means the model that training ended with.
+        """
+        epochs = self._split(split).epochs
+        if not -len(epochs) <= epoch < len(epochs):
+            raise DifficultyError(f"The split {split!r} has epochs 0..{len(epochs) - 1}, so no epoch {epoch}.")
+        layers = (self._final_pass(split) if epoch == -1 else epochs[epoch]).layers
+        if layers is None:
+            needed = "final" if epoch == -1 else "every"
+            raise DifficultyError(
+                f"No layers were recorded for {split!r} at epoch {epoch}; "
+                f'train to the end with DifficultyConfig(layers="{needed}").'
+            )
+        return self._lazy(split, layers)
+
+    def prediction_depth(self, split: str) -> NDArray[np.int16] | None:
+        """The kept model's prediction depth by k-NN probes, `(n_rows,)`, if it was asked for. Higher is harder."""
+        return self._optional(self._final_pass(split).depth)
+
+    def _split(self, name: str) -> Split:
+        if name not in self.splits:
+            raise DifficultyError(f"The recording has no split {name!r}; choose from {self.splits}.")
+        return self._manifest.splits[name]
+
+    def _final_pass(self, split: str) -> Pass:
+        entry = self._split(split)
+        return entry.kept or entry.epochs[-1]
+
+    def _lazy(self, split: str, stored: StoredArray) -> LazyArray:
+        return LazyArray(self._folder, [stored], (self._split(split).labels.shape[0], *stored.shape[1:]))
+
+    def _optional(self, stored: StoredArray | None) -> NDArray[Any] | None:
+        return map_array(self._folder, stored) if stored else None

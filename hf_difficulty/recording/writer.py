@@ -1,0 +1,70 @@
+"""Writing a recording: add array files, list them in the manifest, then commit."""
+
+import contextlib
+import itertools
+import os
+import shutil
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import DTypeLike, NDArray
+
+from .arrays import ArrayFile, row_chunks
+from .manifest import ARRAY_NAME, MANIFEST_NAME, Manifest, StoredArray
+
+
+class RecordingWriter:
+    """Changes to one recording. Readers see none of them until `commit`, and then all of them."""
+
+    def __init__(self, folder: Path, manifest: Manifest) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self.folder = folder
+        self.manifest = manifest
+
+    def store(self, name: str, values: NDArray[Any], dtype: DTypeLike | None = None) -> StoredArray:
+        """Write an array in chunks, so that a memory-mapped one is never copied whole."""
+        file = ArrayFile(self.folder, name, values.shape[1:], values.dtype if dtype is None else dtype)
+        for rows in row_chunks(values.shape):
+            file.append(values[rows])
+        return file.finish()
+
+    def commit(self) -> None:
+        self.manifest.save(self.folder)
+        self.remove_unlisted()
+
+    def remove_unlisted(self) -> None:
+        """Delete the arrays that the manifest on disk does not name: superseded ones, and those of a failed write."""
+        is_committed = (self.folder / MANIFEST_NAME).exists()
+        listed = {array.file for array in Manifest.load(self.folder).arrays()} if is_committed else set()
+        for path in self.folder.iterdir():
+            if ARRAY_NAME.fullmatch(path.name) and path.name not in listed:
+                with contextlib.suppress(PermissionError):  # Windows, while a reader has it mapped
+                    path.unlink()
+
+
+def set_aside(folder: Path, *, keep: bool = False) -> Path | None:
+    """Move the recording in `folder`, if there is one, to the first free sibling `<folder>.1`, `<folder>.2`, ...
+
+    Only the recording's own files move, since the folder may be one that the user keeps other things in.
+
+    Args:
+        keep: Leave the recording in `folder` as well.
+    """
+    manifest = folder / MANIFEST_NAME
+    if not manifest.exists():
+        return None
+    siblings = (folder.with_name(f"{folder.name}.{number}") for number in itertools.count(1))
+    sibling = next(path for path in siblings if not path.exists())
+    sibling.mkdir()
+    arrays = [path for path in folder.iterdir() if ARRAY_NAME.fullmatch(path.name)]
+    # The manifest arrives last and leaves first, so one of the two folders is whole at every moment.
+    for path in arrays:
+        try:
+            os.link(path, sibling / path.name)
+        except OSError:
+            shutil.copy2(path, sibling)
+    shutil.copy2(manifest, sibling)
+    if not keep:
+        for path in (manifest, *arrays):
+            path.unlink()
+    return sibling

@@ -1,0 +1,73 @@
+"""Moves between Python, NumPy and Arrow.
+
+`pyarrow.array`, `pyarrow.scalar` and `to_numpy` all import pandas, which takes longer than reading most files does.
+These build on the buffers directly.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import ArrayLike, NDArray
+
+Column = pa.Array | pa.ChunkedArray
+
+
+def strings(values: Iterable[str | None]) -> pa.Array:
+    """An Arrow array of texts, in which `None` is null."""
+    values = list(values)
+    encoded = [b"" if value is None else value.encode(errors="replace") for value in values]
+    offsets = np.zeros(len(encoded) + 1, np.int64)
+    np.cumsum(np.fromiter(map(len, encoded), np.int64, len(encoded)), out=offsets[1:])
+    valid = np.packbits(np.array([value is not None for value in values], bool), bitorder="little")
+    buffers = [pa.py_buffer(part) for part in (valid, offsets, b"".join(encoded))]
+    return pa.Array.from_buffers(pa.large_string(), len(encoded), buffers)
+
+
+def integers(values: ArrayLike) -> pa.Array:
+    array = np.ascontiguousarray(values, np.int64)
+    return pa.Array.from_buffers(pa.int64(), len(array), [None, pa.py_buffer(array)])
+
+
+def take(values: Column | pa.Table, indices: ArrayLike) -> Column | pa.Table:
+    return values.take(integers(indices))
+
+
+def to_integers(values: Column, *, null: int = -1) -> NDArray[np.int64]:
+    """A column of whole numbers or booleans as a NumPy array of its own."""
+    array = whole(pc.coalesce(values.cast(pa.int64()), integers([null])[0]))
+    if not len(array):
+        return np.empty(0, np.int64)
+    return np.frombuffer(array.buffers()[1], np.int64, len(array), array.offset * 8).copy()
+
+
+def whole(values: Column) -> pa.Array:
+    """The column in one piece."""
+    if not isinstance(values, pa.ChunkedArray):
+        return values
+    return pa.concat_arrays(values.chunks) if values.num_chunks else pa.nulls(0, values.type)
+
+
+def is_list(values: Column) -> bool:
+    kind = values.type
+    return bool(pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind))
+
+
+def is_scalar(values: Column) -> bool:
+    """Whether each cell holds one value that can be written as text."""
+    kind = values.type
+    return not (pa.types.is_nested(kind) or pa.types.is_binary(kind) or pa.types.is_large_binary(kind))
+
+
+def as_text(values: Column) -> pa.Array:
+    """Any column of single values as text. Null and NaN become the empty text."""
+    if pa.types.is_floating(values.type):
+        values = pc.if_else(pc.is_nan(values), pa.nulls(1, values.type)[0], values)
+    return whole(pc.coalesce(values.cast(pa.large_string()), strings([""])[0]))
+
+
+def distinct(values: Column) -> tuple[list[str], NDArray[np.int64]]:
+    """A column's distinct cells as text, in order of first appearance, and each row's index into them."""
+    encoded = as_text(values).dictionary_encode()
+    return encoded.dictionary.to_pylist(), to_integers(encoded.indices)

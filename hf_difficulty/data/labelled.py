@@ -1,0 +1,135 @@
+"""The one clean form that every dataset is read into."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import ArrayLike, NDArray
+
+from ..errors import DifficultyError
+from ._arrow import take
+from .options import DataOptions
+
+Task = Literal["text", "multiple_choice", "image"]
+Rankings = list[list[list[list[int]]]]
+"""Row, then annotator, then group of tied classes (best first), then class index."""
+
+UNLABELLED = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Judgements:
+    """Who voted for what: one entry a vote, as indices into the rows, `annotator_names` and the class names."""
+
+    items: NDArray[np.int64]
+    annotators: NDArray[np.int64]
+    labels: NDArray[np.int64]
+    annotator_names: tuple[str, ...]
+
+    def _take(self, indices: NDArray[np.int64], n_items: int) -> Self:
+        by_item = np.argsort(self.items, kind="stable")
+        sizes = np.bincount(self.items, minlength=n_items)
+        starts, kept_sizes = (np.cumsum(sizes) - sizes)[indices], sizes[indices]
+        items = np.repeat(np.arange(len(indices)), kept_sizes)
+        within_item = np.arange(len(items)) - (np.cumsum(kept_sizes) - kept_sizes)[items]
+        kept = by_item[starts[items] + within_item]
+        return replace(self, items=items, annotators=self.annotators[kept], labels=self.labels[kept])
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledData:
+    """Inputs and labels, row for row.
+
+    Attributes:
+        task: What the model has to do.
+        inputs: The text, choice and image columns. Texts are never null.
+        text_columns: One or two; for multiple choice, the context.
+        choice_columns: One for each class, for multiple choice.
+        image_column: A struct of `bytes` and `path`, as `datasets.Image` stores it.
+        label_column: `None` where the labels are the majority of the votes.
+        labels: Indices into `class_names`; -1 for an unlabelled row.
+        votes: Counts, shape `(n_rows, n_classes)`; all zero for a row without votes. For rankings, their inverse rank
+            normalisation times the number of annotators, so not whole numbers.
+        judgements: The single votes, where it is known who cast them.
+        rankings: The annotators' partial rankings, where the votes came as such.
+        ids: Texts, all different.
+        rows: Each row's position in the source, from 0.
+        source: The source's name for display, without directories.
+        source_rows: The number of rows in the whole source.
+        fingerprint: A digest of the whole source's inputs and labels, the same however they were saved.
+        notes: What was assumed or skipped, in sentences.
+        options: Options that read the same source again with nothing left to guess.
+        classes_declared: Whether the order of the classes was given, by `--classes` or a `ClassLabel`.
+    """
+
+    task: Task
+    inputs: pa.Table
+    labels: NDArray[np.int64]
+    class_names: list[str]
+    rows: NDArray[np.int64]
+    source: str
+    source_rows: int
+    fingerprint: str
+    text_columns: tuple[str, ...] = ()
+    choice_columns: tuple[str, ...] = ()
+    image_column: str | None = None
+    label_column: str | None = None
+    votes: NDArray[Any] | None = None
+    judgements: Judgements | None = None
+    rankings: Rankings | None = None
+    ids: NDArray[Any] | None = None
+    notes: tuple[str, ...] = ()
+    options: DataOptions = field(default_factory=DataOptions)
+    classes_declared: bool = False
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def take(self, indices: ArrayLike) -> Self:
+        """The rows at `indices` (positions here, or a mask), which remember their positions in the source."""
+        wanted = np.asarray(indices)
+        kept = np.arange(len(self))[wanted if wanted.size else []]
+        return replace(
+            self,
+            inputs=take(self.inputs, kept),
+            labels=self.labels[kept],
+            rows=self.rows[kept],
+            votes=None if self.votes is None else self.votes[kept],
+            judgements=None if self.judgements is None else self.judgements._take(kept, len(self)),
+            rankings=None if self.rankings is None else [self.rankings[index] for index in kept],
+            ids=None if self.ids is None else self.ids[kept],
+        )
+
+    def class_counts(self) -> NDArray[np.int64]:
+        return np.bincount(self.labels[self.labels != UNLABELLED], minlength=len(self.class_names))
+
+    def provenance(self) -> dict[str, Any]:
+        """What an audit must keep, ready for JSON, to know this source again and to read it in the same way."""
+        return {
+            "source": self.source,
+            "source_rows": self.source_rows,
+            "fingerprint": self.fingerprint,
+            "options": self.options.to_dict(),
+        }
+
+
+def hold_out(data: LabelledData, *, share: float = 0.1, seed: int = 0) -> tuple[LabelledData, LabelledData]:
+    """Split into training and held-out rows, class by class, each in the source's order.
+
+    Every class keeps a training row, so a class with one row is not held out. Unlabelled rows cannot be trained on;
+    they join the held-out rows and are scored there.
+    """
+    if not 0 < share < 1:
+        raise DifficultyError(f"The held-out share must lie between 0 and 1, not {share}.")
+    counts = data.class_counts()
+    quotas = np.minimum(np.maximum(np.round(counts * share), 1), np.maximum(counts - 1, 0))
+    if not quotas.any():
+        raise DifficultyError(f"No class in {data.source} has a second row to hold out; check --label, or give --eval.")
+    shuffled = np.random.default_rng(seed).permutation(np.flatnonzero(data.labels != UNLABELLED))
+    by_class = shuffled[np.argsort(data.labels[shuffled], kind="stable")]
+    classes = data.labels[by_class]
+    place_in_class = np.arange(len(by_class)) - (np.cumsum(counts) - counts)[classes]
+    is_held_out = data.labels == UNLABELLED
+    is_held_out[by_class[place_in_class < quotas[classes]]] = True
+    return data.take(~is_held_out), data.take(is_held_out)

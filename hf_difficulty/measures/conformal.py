@@ -1,0 +1,238 @@
+"""Split conformal prediction: sets of classes that hold the label with a chosen probability."""
+
+import json
+import math
+from dataclasses import asdict, dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._set_scores import Scorer, with_top_class
+from ._validation import (
+    Bools,
+    DifficultyError,
+    Floats,
+    Ints,
+    as_labels,
+    as_rows,
+    check_count,
+    check_share,
+    count_labelled,
+    warn,
+)
+from .probabilities import probability_blocks
+
+_FORMAT, _FORMAT_VERSION = "hf_difficulty.conformal", 1
+
+
+@dataclass(frozen=True)
+class ConformalPredictor:
+    """A calibrated rule that turns probabilities into sets of classes. Make one with `fit` or `load`.
+
+    Attributes:
+        threshold: The highest score that enters a set (for LAC the score is `1 - p`), or one for each class when
+            calibration was class-conditional. Infinity admits everything.
+        alpha: The error rate that it was calibrated for.
+        n_classes: The number of classes.
+        n_calibration: The number of rows that calibrated it.
+
+    The other attributes are the settings given to `fit`.
+
+    Example:
+        >>> calibration_probs = [[p / 10, 1 - p / 10] for p in range(1, 10)]
+        >>> predictor = ConformalPredictor.fit(calibration_probs, labels=[0] * 9, alpha=0.3)
+        >>> predictor.predict([[0.6, 0.4], [0.9, 0.1]]).tolist()
+        [[True, True], [True, False]]
+    """
+
+    threshold: float | tuple[float, ...]
+    alpha: float
+    n_classes: int
+    n_calibration: int
+    method: str = "lac"
+    randomized: bool = False
+    allow_empty: bool = True
+    penalty: float = 0.01
+    k_reg: int = 1
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        check_share(self.alpha, "alpha")
+        check_count(self.n_classes, "n_classes", low=2)
+        self._scorer()
+        thresholds = np.asarray(self.threshold, dtype=np.float64)
+        if thresholds.shape not in ((), (self.n_classes,)) or np.isnan(thresholds).any():
+            raise DifficultyError(f"threshold must be one number, or one for each of the {self.n_classes} classes.")
+
+    @classmethod
+    def fit(
+        cls,
+        probs: ArrayLike,
+        labels: ArrayLike,
+        *,
+        alpha: float = 0.1,
+        method: str = "lac",
+        class_conditional: bool = False,
+        randomized: bool = False,
+        allow_empty: bool = True,
+        penalty: float = 0.01,
+        k_reg: int = 1,
+        seed: int = 0,
+        from_logits: bool = False,
+    ) -> Self:
+        """Calibrate on rows that the model was not trained on.
+
+        The set of a new row that is exchangeable with them holds its label with probability at least `1 - alpha`.
+        With too few rows for that promise, every set holds every class, and a warning says how many are needed.
+
+        Args:
+            probs: Shape `(rows, classes)`.
+            labels: Class indices, shape `(rows,)`. Rows marked -1 or -100 are skipped.
+            alpha: The error rate.
+            method: `"lac"` (Sadinle et al., 2019) gives the smallest sets, `"aps"` (Romano et al., 2020) adapts them
+                to the row, and `"raps"` (Angelopoulos et al., 2021) trims APS's long tails. The last two never add a
+                class of probability 0, so a label with that probability is missed.
+            class_conditional: Calibrate each class on its own rows, so that each has the promised coverage.
+            randomized: For APS and RAPS, count a random share of a class's own probability, which makes sets
+                smaller. The share is fixed by `seed` and the row's values.
+            allow_empty: If false, the top class joins every set. It always does for plain APS and RAPS.
+            penalty: What RAPS adds to the score for each rank beyond `k_reg`.
+            k_reg: The number of ranks that RAPS leaves unpenalised.
+            seed: For `randomized`.
+            from_logits: Whether `probs` are logits.
+        """
+        check_share(alpha, "alpha")
+        scorer = Scorer(method, bool(randomized), penalty, k_reg, seed)
+        values = as_rows(probs, "calibration predictions")
+        n_classes = values.shape[1]
+        labels = as_labels(labels, values.shape[0], n_classes, "calibration labels")
+        n_labelled = count_labelled(labels)
+        scores = _label_scores(scorer, values, labels, from_logits, "calibration predictions")
+        thresholds = _thresholds(scores, labels, alpha, n_classes if class_conditional else None)
+        warn_of_full_sets(thresholds, alpha)
+        threshold = tuple(thresholds.tolist()) if class_conditional else float(thresholds[0])
+        return cls(threshold, alpha, n_classes, n_labelled, allow_empty=bool(allow_empty), **asdict(scorer))
+
+    def predict(self, probs: ArrayLike, *, from_logits: bool = False) -> Bools:
+        """Mark the classes in each row's set: shape `(rows, classes)`. An empty set is a sign of doubt, not ease."""
+        values = as_rows(probs, "predictions")
+        if values.shape[1] != self.n_classes:
+            raise DifficultyError(f"predictions have {values.shape[1]} classes, but calibration had {self.n_classes}.")
+        scorer, thresholds = self._scorer(), np.array(self.threshold, dtype=np.float64, ndmin=2)
+        sets = np.empty(values.shape, dtype=bool)
+        for rows, block in probability_blocks(values, from_logits):
+            chosen = scorer.sets(block, thresholds)
+            sets[rows] = chosen if self.allow_empty else with_top_class(chosen, block)
+        return sets
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the predictor as a small JSON file, in which an infinite threshold is `null`."""
+        thresholds = np.asarray(self.threshold, dtype=np.float64)
+        state = asdict(self) | {"threshold": np.where(np.isinf(thresholds), None, thresholds).tolist()}  # type: ignore[call-overload]
+        text = json.dumps({"format": _FORMAT, "version": _FORMAT_VERSION, **state}, indent=2, default=np.generic.item)
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        Path(path).write_text(text + "\n", encoding="utf-8")
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> Self:
+        """Read a file that `save` wrote."""
+        try:
+            state = json.loads(Path(path).read_text(encoding="utf-8"))
+            if (state.pop("format"), state.pop("version")) == (_FORMAT, _FORMAT_VERSION):
+                return cls(threshold=_read_threshold(state.pop("threshold")), **state)
+        except OSError as error:
+            raise DifficultyError(f"Cannot read {path}: {error.strerror}.") from None
+        except (ValueError, TypeError, KeyError, AttributeError):
+            raise DifficultyError(f"{path} is not a saved conformal predictor; write one with save().") from None
+        raise DifficultyError(f"{path} is in a format that this release cannot read; upgrade hf_difficulty.")
+
+    def _scorer(self) -> Scorer:
+        return Scorer(self.method, self.randomized, self.penalty, self.k_reg, self.seed)
+
+
+def _read_threshold(saved: Any) -> Any:
+    if isinstance(saved, list):
+        return tuple(map(_read_threshold, saved))
+    return math.inf if saved is None else float(saved)
+
+
+def cross_conformal_sets(
+    probs: ArrayLike,
+    labels: ArrayLike,
+    *,
+    alpha: float = 0.1,
+    method: str = "lac",
+    n_folds: int = 5,
+    seed: int = 0,
+    from_logits: bool = False,
+) -> Bools:
+    """Conformal sets for held-out rows when there are no others to calibrate on.
+
+    The labelled rows are dealt at random into folds, and each fold's sets are calibrated on the other folds, so no
+    row calibrates itself. Unlabelled rows get sets too. The arguments are those of `ConformalPredictor.fit`.
+
+    Returns:
+        Shape `(rows, classes)`: whether each class is in the row's set.
+    """
+    check_share(alpha, "alpha")
+    check_count(n_folds, "n_folds", low=2, high=1000)
+    scorer = Scorer(method, False, ConformalPredictor.penalty, ConformalPredictor.k_reg, seed)
+    values = as_rows(probs, "predictions")
+    labels = as_labels(labels, *values.shape)
+    scores = _label_scores(scorer, values, labels, from_logits, "predictions")
+    folds = np.zeros(len(labels), dtype=np.int16)
+    dealt = np.resize(np.arange(n_folds, dtype=np.int16), count_labelled(labels))
+    folds[labels >= 0] = np.random.default_rng(seed).permutation(dealt)
+    thresholds = np.array([score_threshold(scores[(folds != fold) & (labels >= 0)], alpha) for fold in range(n_folds)])
+    if np.isinf(thresholds).any():
+        n_needed = math.ceil(rows_needed(alpha) * n_folds / (n_folds - 1))
+        warn(f"alpha={alpha} needs at least {n_needed} labelled rows; with {len(dealt)}, sets hold every class.")
+    sets = np.empty(values.shape, dtype=bool)
+    for rows, block in probability_blocks(values, from_logits):
+        sets[rows] = scorer.sets(block, thresholds[folds[rows], None])
+    return sets
+
+
+def _label_scores(scorer: Scorer, values: Any, labels: Ints, from_logits: bool, name: str) -> Floats:
+    scores = np.empty(len(labels))
+    for rows, block in probability_blocks(values, from_logits, name):
+        scores[rows] = scorer.of_labels(block, labels[rows])
+    return scores
+
+
+def _thresholds(scores: Floats, labels: Ints, alpha: float, n_classes: int | None) -> Floats:
+    """One threshold, or with `n_classes` one for each class."""
+    if n_classes is None:
+        return np.array([score_threshold(scores[labels >= 0], alpha)])
+    order = np.argsort(labels)
+    _, *by_class = np.split(scores[order], np.searchsorted(labels[order], np.arange(n_classes)))
+    return np.array([score_threshold(class_scores, alpha) for class_scores in by_class])
+
+
+def score_threshold(scores: Floats, alpha: float, n_draws: int = 1) -> float:
+    """The order statistic that gives coverage `1 - alpha`, or infinity when there are too few scores.
+
+    With `n_draws` scores from each row, it is the Monte Carlo threshold of Stutz et al. (2023).
+    """
+    # Without the nudge, 0.29 * 100 would round down to 28.
+    rank_from_top = min(math.floor(alpha * (len(scores) + n_draws) + 1e-9) - n_draws + 1, len(scores))
+    return float(np.partition(scores, -rank_from_top)[-rank_from_top]) if rank_from_top >= 1 else math.inf
+
+
+def rows_needed(alpha: float) -> int:
+    return math.ceil(1 / alpha - 1 - 1e-9)
+
+
+def warn_of_full_sets(thresholds: Floats, alpha: float, *, factor: int = 1) -> None:
+    if not np.isinf(thresholds).any():
+        return
+    needs = f"alpha={alpha} needs at least {factor * rows_needed(alpha)} calibration rows"
+    if len(thresholds) == 1:
+        warn(f"{needs}; with fewer, every set holds every class.", stacklevel=3)
+    else:
+        short = np.flatnonzero(np.isinf(thresholds))
+        names = ", ".join(map(str, short[:10])) + (f" and {len(short) - 10} more" if len(short) > 10 else "")
+        warn(f"{needs} of each class; these classes have fewer, and are in every set: {names}.", stacklevel=3)

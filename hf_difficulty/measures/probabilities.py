@@ -1,0 +1,82 @@
+"""From logits to probabilities, and their entropy."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import entr
+
+from ._blocks import blocks, exponentiate, read_block, row_slices
+from ._validation import DifficultyError, Floats, as_array, check_block
+
+
+def softmax(logits: ArrayLike) -> Floats:
+    """Turn logits into float64 probabilities along the last axis. A row that is all NaN (not seen) stays so.
+
+    Example:
+        >>> softmax([2, 0]).round(4).tolist()
+        [0.8808, 0.1192]
+    """
+    return _map_rows(_softmax, logits, "logits", from_logits=True)
+
+
+def log_softmax(logits: ArrayLike) -> Floats:
+    """The natural logarithm of `softmax`, exact even where the probability underflows.
+
+    Example:
+        >>> log_softmax([0, -1000]).tolist()
+        [0.0, -1000.0]
+    """
+    return _map_rows(_log_softmax, logits, "logits", from_logits=True)
+
+
+def entropy(probs: ArrayLike, *, from_logits: bool = False) -> Floats:
+    """Shannon entropy along the last axis, in bits. Higher is less sure; a row that is all NaN gives NaN.
+
+    Example:
+        >>> entropy([[0.5, 0.5], [1, 0]]).tolist()
+        [1.0, 0.0]
+    """
+    return _map_rows(lambda block: bits(_softmax(block) if from_logits else block), probs, "probs", from_logits)
+
+
+def bits(probs: Floats) -> Floats:
+    """`entropy` for values that are already checked."""
+    return entr(probs).sum(axis=-1) / math.log(2) + 0.0
+
+
+def probability_blocks(
+    predictions: Any, from_logits: bool, name: str = "predictions"
+) -> Iterator[tuple[slice, Floats]]:
+    """Yield checked blocks of float64 probabilities, whichever form the predictions have."""
+    for rows, block in blocks(predictions, from_logits=from_logits, name=name):
+        block = block.astype(np.float64, copy=False)
+        yield rows, _softmax(block) if from_logits else block
+
+
+def _softmax(logits: Floats) -> Floats:
+    weights, totals = exponentiate(logits, logits.max(axis=-1))
+    return weights / totals[..., None]
+
+
+def _log_softmax(logits: Floats) -> Floats:
+    top = logits.max(axis=-1)
+    return logits - top[..., None] - np.log(exponentiate(logits, top)[1])[..., None]
+
+
+def _map_rows(function: Callable[[Floats], Floats], values: ArrayLike, name: str, from_logits: bool) -> Floats:
+    array = as_array(values, name)
+    if array.ndim == 0 or array.shape[-1] == 0:
+        raise DifficultyError(f"{name} must have classes on its last axis, but has shape {array.shape}.")
+    if array.ndim == 1:
+        return _map_rows(function, array[None], name, from_logits)[0]
+    result = np.empty((len(array), *function(np.ones((1, *array.shape[1:]))).shape[1:]))
+    for rows in row_slices(array.shape):
+        block = read_block(array, rows, name).astype(np.float64, copy=False)
+        unseen = np.isnan(block).all(axis=-1, keepdims=True)
+        seen_block = np.where(unseen, 1 / block.shape[-1], block) if unseen.any() else block
+        check_block(seen_block, rows.start, name, from_logits=from_logits)
+        result[rows] = function(block)
+    return result

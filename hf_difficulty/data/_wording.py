@@ -1,0 +1,20 @@
+"""Small pieces of messages."""
+
+from collections.abc import Iterable
+
+
+def counted(amount: int, noun: str) -> str:
+    plural = f"{noun}es" if noun.endswith("s") else f"{noun}s"
+    return f"{amount:,} {noun if amount == 1 else plural}"
+
+
+def listed(names: Iterable[str], *, most: int = 8) -> str:
+    """Quoted names on one line, cut short where they are long or many."""
+    names = list(names)
+    shown = ", ".join(repr(name if len(name) <= 40 else f"{name[:37]}...") for name in names[:most])
+    return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown or "none"
+
+
+def first_line(error: Exception) -> str:
+    """What another library's error says, fit to stand inside one of our messages."""
+    return (str(error).strip().splitlines() or [type(error).__name__])[0][:200].rstrip(".")

@@ -1,0 +1,179 @@
+"""CSV, TSV and their kin."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.csv
+
+from ..errors import DifficultyError
+from ._arrow import Column, strings
+from ._wording import counted
+from .decoding import Text, format_suffix
+from .grid import SAMPLE_ROWS, Heading, find_heading, make_table
+from .options import DataOptions
+from .source import Source
+
+# Where two split the rows equally well, the one that is rarer in prose is the delimiter.
+_DELIMITERS = "\t;,|"
+_SAMPLE_BYTES = 2**20
+
+csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How a text table is written, down to the lines above it."""
+
+    delimiter: str = ","
+    quoted: bool = True
+    encoding: str = "utf-8"
+    newline: str = "\n"
+    title: str = ""
+    header: tuple[str, ...] | None = None
+
+    def reader(self, lines: Any, *, skip_spaces: bool = False) -> Any:
+        quoting = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
+        return csv.reader(lines, delimiter=self.delimiter, quoting=quoting, skipinitialspace=skip_spaces)
+
+
+def read_delimited(text: Text, path: Path, options: DataOptions) -> Source:
+    """Read every cell as text, so that `NA` and `007` stay what they are."""
+    sample = io.StringIO(text.data[:_SAMPLE_BYTES].decode(errors="ignore"), newline="").readlines()
+    delimiter = _delimiter(sample, path, options.delimiter)
+    dialect = Dialect(delimiter, encoding=text.encoding, newline=text.newline)
+    bare = replace(dialect, quoted=False)
+    if options.quotes:
+        return _read(text, sample, path, dialect if options.quotes == "standard" else bare, options)
+
+    fault = _first_quoting_fault(text.data, delimiter)
+    if fault is not None or (delimiter != "," and _quotes_may_be_text(text.data, delimiter)):
+        with suppress(pa.ArrowInvalid):
+            source = _read(text, sample, path, bare, options, even_rows_only=True)
+            note = f"The quotes in {path.name} were read as part of the text; --quotes sets this."
+            return replace(source, notes=(*source.notes, note))
+    if fault is not None:
+        raise DifficultyError(
+            f"The quote that opens a cell on line {text.line_at(fault):,} of {path.name} does not close it; "
+            "mend that line, or give --quotes none if quotes are part of the text."
+        )
+    return _read(text, sample, path, dialect, options)
+
+
+def _delimiter(sample: list[str], path: Path, given: str | None) -> str:
+    if given is not None:
+        delimiter = "\t" if given.lower() in ("tab", "\\t") else given
+        if len(delimiter.encode()) != 1 or delimiter in '"\r\n':
+            raise DifficultyError(f"--delimiter takes one character, such as ';', or the word tab; not {given!r}.")
+        return delimiter
+    if hint := re.fullmatch(r'"?sep=([\t;,|])"?\s*', sample[0] if sample else ""):
+        return hint[1]
+
+    def evenness(delimiter: str, quoted: bool) -> float:
+        rows = islice(Dialect(delimiter, quoted).reader(sample), SAMPLE_ROWS)
+        widths = Counter(len(row) for row in rows if "".join(row).strip())
+        return max((count for width, count in widths.items() if width > 1), default=0) / max(widths.total(), 1)
+
+    # Bare quotes are common with tabs. With other delimiters, ignoring quotes would split inside the texts.
+    scores = {delimiter: evenness(delimiter, quoted=True) for delimiter in _DELIMITERS}
+    scores["\t"] = max(scores["\t"], evenness("\t", quoted=False))
+    best = max(scores, key=scores.__getitem__)
+    return best if scores[best] else "\t" if format_suffix(path) == ".tsv" else ","
+
+
+def _quote_patterns(delimiter: str, inside: bytes) -> tuple[bytes, bytes]:
+    """Patterns for a whole quoted cell made of `inside` characters, and for a quote in the middle of a cell."""
+    other = b"[^" + re.escape(delimiter.encode()) + b"\r\n]"
+    return b'(?<!%b)"(?:%b++|"")*+"(?= *+(?!%b))' % (other, inside, other), b'(?<=%b)"' % other
+
+
+def _first_quoting_fault(data: bytes, delimiter: str) -> int | None:
+    """The offset of the first cell that opens with a quote and does not end with one.
+
+    Lenient parsers read on from there and swallow rows without a word.
+    """
+    cell, stray = _quote_patterns(delimiter, b'[^"]')
+    sound = re.match(b'(?:[^"]++|%b|%b)*+' % (cell, stray), data)
+    return sound.end() if sound and sound.end() < len(data) else None
+
+
+def _quotes_may_be_text(data: bytes, delimiter: str) -> bool:
+    """Whether any quote does something else than enclose a cell within one line."""
+    cell, _ = _quote_patterns(delimiter, b'[^"\r\n]')
+    return re.fullmatch(b'(?:[^"]++|%b)*+' % cell, data) is None
+
+
+def _read(
+    text: Text, sample: list[str], path: Path, dialect: Dialect, options: DataOptions, *, even_rows_only: bool = False
+) -> Source:
+    reader = dialect.reader(sample)
+    rows, lines_before = [], [0]
+    for row in islice(reader, SAMPLE_ROWS):
+        rows.append(row)
+        lines_before.append(reader.line_num)
+    heading = find_heading(rows, path.name, options)
+    title_lines = lines_before[heading.start]
+    dialect = replace(dialect, title="".join(sample[:title_lines]), header=heading.header)
+    body = memoryview(text.data)[len(dialect.title.encode()) :]
+
+    columns, notes = None, list(text.notes)
+    has_spaced_quotes = dialect.quoted and _is_spaced(rows[heading.start])
+    try:
+        columns = None if has_spaced_quotes else _parse_even(body, dialect, heading.width)
+    except pa.ArrowInvalid:
+        if even_rows_only:
+            raise
+    if columns is None:
+        lines = io.StringIO(str(body, "utf-8"), newline="")
+        reader = dialect.reader(lines, skip_spaces=has_spaced_quotes)
+        cells = list(_even_rows(reader, heading, title_lines, path.name, notes))
+        columns = [strings(column) for column in zip(*cells, strict=True)]
+    table, _, table_notes = make_table(columns, heading, path.name)
+    return Source(path.name, table, path, dialect, heading.header is not None, notes=(*notes, *table_notes))
+
+
+def _is_spaced(row: list[str]) -> bool:
+    """Whether the row was typed as `a, b, c`, where a quoted cell opens after a space."""
+    return len(row) > 1 and all(cell.startswith(" ") for cell in row[1:])
+
+
+def _parse_even(body: memoryview, dialect: Dialect, width: int) -> list[Column]:
+    names = [str(position) for position in range(width)]
+    table = pyarrow.csv.read_csv(
+        pa.BufferReader(pa.py_buffer(body)),
+        pyarrow.csv.ReadOptions(column_names=names, block_size=2**24),
+        pyarrow.csv.ParseOptions(
+            delimiter=dialect.delimiter, quote_char='"' if dialect.quoted else False, newlines_in_values=dialect.quoted
+        ),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+    )
+    return list(table.columns)
+
+
+def _even_rows(reader: Any, heading: Heading, title_lines: int, name: str, notes: list[str]) -> Iterator[list[str]]:
+    """Bring rows to one width. Missing cells are empty; a surplus cell means that a text was split."""
+    short_lines = []
+    for row in reader:
+        line = title_lines + reader.line_num
+        if any(cell.strip() for cell in row[heading.width :]):
+            raise DifficultyError(
+                f"Line {line:,} of {name} has {len(row)} cells where the table has {heading.width}; "
+                f"put quotes around a text that holds {reader.dialect.delimiter!r}, or give --delimiter."
+            )
+        if len(row) < heading.width and "".join(row).strip():
+            short_lines.append(line)
+        if row:
+            yield row[: heading.width] + [""] * (heading.width - len(row))
+    if short_lines:
+        notes.append(
+            f"Cells are missing, and were read as empty, on {counted(len(short_lines), 'line')} of {name}, "
+            f"first on line {short_lines[0]:,}."
+        )

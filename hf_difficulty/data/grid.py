@@ -1,0 +1,131 @@
+"""Finding the table in a grid of cells, as text tables and workbooks both need: title, header and empty rows."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from ..errors import DifficultyError
+from ._arrow import Column, take, to_integers
+from ._wording import counted
+from .limits import MAX_COLUMNS, check_limit
+from .names import is_known, name_key
+from .options import DataOptions
+
+SAMPLE_ROWS = 1000
+_MOST_TITLE_ROWS = 30
+_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
+
+Rows = Sequence[Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Heading:
+    """Where a table begins: the index of its first row, which is its header if it has one."""
+
+    start: int
+    header: tuple[str, ...] | None
+    width: int
+
+
+def find_heading(rows: Rows, name: str, options: DataOptions) -> Heading:
+    """Look at a grid's first rows to tell a title, a header and data apart."""
+    cells = [[cell.strip() for cell in row] for row in rows]
+    filled = [index for index, row in enumerate(cells) if any(row)]
+    if not filled:
+        raise DifficultyError(f"{name} is empty.")
+    width = Counter(len(cells[index]) for index in reversed(filled)).most_common(1)[0][0]
+    check_limit(width, MAX_COLUMNS, f"Columns of {name}", "keep those that are needed")
+    if options.header_row == 0:
+        return Heading(filled[0], None, width)
+    if options.header_row is None:
+        start, has_header = _guess_start([cells[index] for index in filled], width, options)
+        start = filled[start]
+    elif options.header_row - 1 in filled:
+        start, has_header = options.header_row - 1, True
+    else:
+        raise DifficultyError(f"Row {options.header_row} of {name} is empty, so it cannot be the --header-row.")
+    return Heading(start, tuple(rows[start]), len(rows[start])) if has_header else Heading(start, None, width)
+
+
+def _guess_start(rows: Rows, width: int, options: DataOptions) -> tuple[int, bool]:
+    asked_for = {name_key(name) for name in (*options.text, *options.choices, options.label or "") if name}
+    asked_for = {key for key in asked_for if not key.isdecimal()}
+    seen = Counter((column, cell.casefold()) for row in rows for column, cell in enumerate(row))
+
+    def new_cells(index: int) -> list[str]:
+        """A row's cells that stand nowhere else in their column, unless the whole row is repeated."""
+        copies = rows.count(rows[index])
+        return [cell for column, cell in enumerate(rows[index]) if cell and seen[column, cell.casefold()] == copies]
+
+    def known_names(index: int) -> int:
+        return sum(is_known(cell) or name_key(cell) in asked_for for cell in new_cells(index))
+
+    def is_header(index: int) -> bool:
+        names = [cell for cell in rows[index] if cell]
+        if len(names) < min(width, 2):
+            return False
+        if known_names(index) >= (1 if index == 0 else 2):
+            return True
+        return len(new_cells(index)) == len(names) and all(map(_could_be_name, names))
+
+    # A title fills few cells, so the header is at the latest the first row that fills more.
+    top = range(min(len(rows), _MOST_TITLE_ROWS))
+    first_wide = next((index for index in top if sum(map(bool, rows[index])) > 2), top[-1])
+    best = max(top[: first_wide + 1], key=known_names)
+    if known_names(best) and is_header(best):
+        return best, True
+    first_full = next((index for index in top if sum(map(bool, rows[index])) >= min(width, 2)), 0)
+    first_fit = next((index for index in top if len(rows[index]) >= width), 0)
+    for index in sorted({first_full, max(first_full, first_fit)}, reverse=True):
+        if is_header(index):
+            return index, True
+    return first_fit, False
+
+
+def _could_be_name(cell: str) -> bool:
+    return len(cell.split()) <= 4 and not _NUMBER.fullmatch(cell) and not cell.endswith((".", "!"))
+
+
+def make_table(columns: Sequence[Column], heading: Heading, name: str) -> tuple[pa.Table, NDArray[np.int64], list[str]]:
+    """Name the columns of a grid that begins at its heading, and leave out the rows that hold no data.
+
+    Returns:
+        The table, each of its rows' index in `columns`, and notes.
+    """
+    is_empty = np.ones(len(columns[0]), bool)
+    is_header = np.full(len(is_empty), heading.header is not None)
+    for column in columns:
+        is_empty &= to_integers(pc.match_substring_regex(column, r"^[\s\pZ]*$")).astype(bool)
+        if is_header[1:].any():
+            is_header &= to_integers(pc.equal(column, column[0])).astype(bool)
+    kept = np.flatnonzero(~is_empty & ~is_header)
+    table = pa.Table.from_arrays(list(columns), _column_names(heading.header or ("",) * len(columns)))
+    is_all_kept = len(kept) == len(is_empty) - is_header[0]
+    table = table.slice(int(is_header[0])) if is_all_kept else take(table, kept)
+
+    notes = []
+    if heading.start:
+        notes.append(f"Skipped {counted(heading.start, 'row')} above the table in {name}; --header-row sets its start.")
+    if heading.header is None:
+        notes.append(f"{name} has no header, so its columns are column1, column2 and so on; --header-row sets one.")
+    if is_empty.any():
+        notes.append(f"Skipped {counted(int(is_empty.sum()), 'empty row')} in {name}.")
+    if is_header[1:].any():
+        notes.append(f"Skipped {counted(int(is_header[1:].sum()), 'repeated header')} in {name}.")
+    return table, kept, notes
+
+
+def _column_names(header: Sequence[str]) -> list[str]:
+    names: dict[str, None] = {}
+    for position, cell in enumerate(header, 1):
+        name = " ".join(cell.split()) or f"column{position}"
+        while name in names:
+            name = f"{name}_{position}"
+        names[name] = None
+    return list(names)

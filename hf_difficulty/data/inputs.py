@@ -1,0 +1,98 @@
+"""The model's inputs as one clean table, and the fingerprint of a source."""
+
+import hashlib
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from ..errors import DifficultyError
+from ._arrow import as_text, is_list, is_scalar, strings, take, to_integers, whole
+from ._wording import counted
+from .classes import label_key
+from .columns import Roles
+from .images import image_column
+from .source import Source
+
+_LONG_TEXT = 10_000
+
+
+def read_inputs(source: Source, roles: Roles) -> tuple[pa.Table, list[str]]:
+    """The texts and then the choices, or else the images; and notes on empty and overlong texts."""
+    if roles.image:
+        return pa.Table.from_arrays([image_column(source, roles.image)], [roles.image]), []
+    columns = {name: source.columns[name] for name in (*roles.text, *roles.choices)}
+    if len(roles.choices) == 1:
+        columns |= _spread_choices(columns.pop(roles.choices[0]), roles.choices[0], source.name)
+    texts, notes = {}, []
+    for name, column in columns.items():
+        if not is_scalar(column):
+            raise DifficultyError(f"Column {name!r} of {source.name} holds {column.type}, not text; check --text.")
+        texts[name] = _with_unix_newlines(as_text(column))
+        lengths = to_integers(pc.utf8_length(pc.utf8_trim_whitespace(texts[name])))
+        if not lengths.any():
+            raise DifficultyError(f"Column {name!r} of {source.name} is empty; check --text.")
+        if n_empty := int((lengths == 0).sum()):
+            notes.append(f"Kept {counted(n_empty, 'row')} of {source.name} in which {name!r} is empty.")
+        if n_long := int((lengths > _LONG_TEXT).sum()):
+            notes.append(
+                f"{name!r} has over {_LONG_TEXT:,} characters in {counted(n_long, 'row')} of {source.name}; "
+                "the model reads the first --max-length tokens."
+            )
+    return pa.Table.from_arrays(list(texts.values()), list(texts)), notes
+
+
+def _with_unix_newlines(texts: pa.Array) -> pa.Array:
+    has_returns = pc.any(pc.match_substring(texts, "\r")).as_py()
+    return pc.replace_substring_regex(texts, "\r\n?", "\n") if has_returns else texts
+
+
+def _spread_choices(column: pa.ChunkedArray, name: str, source: str) -> dict[str, pa.Array]:
+    if not is_list(column):
+        raise DifficultyError(f"Column {name!r} of {source} holds no lists; give --choices once for each choice.")
+    lengths = to_integers(pc.list_value_length(column), null=0)
+    n_choices = int(np.bincount(lengths).argmax())
+    if len(uneven := np.flatnonzero(lengths != n_choices)):
+        raise DifficultyError(
+            f"Row {uneven[0]} of {source} has {lengths[uneven[0]]} choices where most have {n_choices}; "
+            "keep the rows with one number of choices."
+        )
+    flat = whole(pc.list_flatten(column))
+    return {f"{name}_{index}": take(flat, np.arange(index, len(flat), n_choices)) for index in range(n_choices)}
+
+
+def read_ids(source: Source, name: str) -> NDArray[np.str_]:
+    column = source.columns[name]
+    if not is_scalar(column):
+        raise DifficultyError(f"Column {name!r} of {source.name} holds {column.type}, not ids; check --id.")
+    ids = pc.utf8_trim_whitespace(as_text(column))
+    codes = to_integers(ids.dictionary_encode().indices)
+    is_empty = to_integers(pc.binary_length(ids)) == 0
+    if len(faulty := np.flatnonzero(is_empty | (codes != np.arange(len(codes))))):
+        row = int(faulty[0])
+        fault = "has no id" if is_empty[row] else f"repeats the id {ids[row].as_py()!r} of row {codes[row]}"
+        raise DifficultyError(
+            f"Row {row} of {source.name} {fault}; give --id a column of different ids, or leave it out."
+        )
+    return np.array(ids.to_pylist(), dtype=str)
+
+
+def fingerprint(inputs: pa.Table, labels: NDArray[np.int64] | None, class_names: list[str]) -> str:
+    """A digest of the inputs and labels in row order, blind to the format, column names and spelling of labels."""
+    digest = hashlib.sha256(b"hf_difficulty data 1")
+    columns = [whole(column) for column in inputs.columns]
+    if labels is not None:
+        columns.append(take(strings([*map(label_key, class_names), ""]), labels % (len(class_names) + 1)))
+    for column in columns:
+        if pa.types.is_struct(column.type):
+            for image in column:
+                content = image["bytes"].as_py() or Path(image["path"].as_py()).read_bytes()
+                digest.update(hashlib.sha256(content).digest())
+        else:
+            texts = pc.utf8_trim_whitespace(column)
+            lengths = to_integers(pc.binary_length(texts))
+            digest.update(lengths.astype("<i8").tobytes())
+            digest.update(memoryview(texts.buffers()[2])[: lengths.sum()])
+    return digest.hexdigest()[:32]

@@ -1,0 +1,176 @@
+"""JSON Lines, and JSON that holds a list of records or an object of columns."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import pyarrow as pa
+import pyarrow.json
+
+from ..errors import DifficultyError
+from ._wording import listed
+from .decoding import Text
+from .limits import MAX_COLUMNS, MAX_NESTING, check_limit
+from .source import Source
+
+Record = dict[str, Any]
+
+_SPACE = re.compile(r"\s*")
+_STRING_OR_BRACKET = re.compile(rb'"(?:[^"\\]++|\\.)*+"|([\[{])|([\]}])')
+
+
+@dataclass(frozen=True)
+class JsonLayout:
+    """How the records are arranged. `key` names their list, where an object wraps it."""
+
+    shape: Literal["lines", "list", "columns"] = "lines"
+    key: str | None = None
+    encoding: str = "utf-8"
+    newline: str = "\n"
+
+
+def read_json(text: Text, path: Path, split: str | None) -> Source:
+    _check_nesting(text.data, path.name)
+    table, layout = None, JsonLayout(encoding=text.encoding, newline=text.newline)
+    if re.match(rb"\s*\{[^\n]*\}\s*\n\s*\{", text.data):
+        with suppress(pa.ArrowException):
+            table = _parse_lines(text.data)
+    if table is None:
+        records, layout, _ = load_records(text, path.name, split)
+        table = table_of(records, path.name)
+    return Source(path.name, table, path, layout, notes=text.notes)
+
+
+def load_records(text: Text, name: str, split: str | None) -> tuple[list[Record], JsonLayout, Any]:
+    """The file's records, their layout, and the first JSON value in the file, which may wrap them."""
+    values = list(_values(text.data.decode(), name))
+    if not values:
+        raise DifficultyError(f"{name} is empty.")
+    records, shape, key = (values, "lines", None) if len(values) > 1 else _unwrap(values[0], name, split)
+    for position, record in enumerate(records, 1):
+        if not isinstance(record, dict):
+            raise DifficultyError(
+                f'Record {position:,} of {name} is not an object; write each row as {{"text": ..., "label": ...}}.'
+            )
+    return records, JsonLayout(shape, key, text.encoding, text.newline), values[0]
+
+
+def table_of(records: list[Record], name: str) -> pa.Table:
+    """A table of records, which it changes: a field whose type varies from row to row becomes text."""
+    if not any(records):
+        raise DifficultyError(f"{name} has no rows.")
+    _unify(records, name)
+    try:
+        return _parse_lines(
+            "\n".join(json.dumps(record, ensure_ascii=False) for record in records).encode(errors="replace")
+        )
+    except pa.ArrowException as error:
+        raise DifficultyError(f"{name} does not form a table: {str(error).splitlines()[0]}") from error
+
+
+def _check_nesting(data: bytes, name: str) -> None:
+    """Refuse deep nesting before a parser recurses into it. Only a line with that many brackets can hold it."""
+    for line in re.finditer(rb"(?m)^(?:[^\n\[{]*+[\[{]){%d}.*" % MAX_NESTING, data):
+        depth = 0
+        for token in _STRING_OR_BRACKET.finditer(line[0]):
+            depth += bool(token[1]) - bool(token[2])
+            if token[1]:
+                check_limit(depth, MAX_NESTING, f"Nesting of {name}", "flatten it")
+
+
+def _parse_lines(data: bytes) -> pa.Table:
+    def parse(schema: pa.Schema | None) -> pa.Table:
+        def in_blocks(size: int) -> pa.Table:
+            options = pyarrow.json.ReadOptions(block_size=size), pyarrow.json.ParseOptions(explicit_schema=schema)
+            return pyarrow.json.read_json(pa.BufferReader(data), *options)
+
+        try:
+            return in_blocks(2**22)
+        except pa.ArrowInvalid as error:
+            if "straddl" not in str(error):
+                raise
+            return in_blocks(2**30)
+
+    table = parse(None)
+    schema = pa.schema(_without_timestamps(pa.struct(table.schema)))
+    return table if schema == table.schema else parse(schema)
+
+
+def _without_timestamps(kind: pa.DataType) -> pa.DataType:
+    """Arrow takes texts that look like dates for timestamps, which would respell them."""
+    if pa.types.is_struct(kind):
+        return pa.struct([(child.name, _without_timestamps(child.type)) for child in kind])
+    if pa.types.is_list(kind):
+        return pa.list_(_without_timestamps(kind.value_type))
+    return pa.string() if pa.types.is_timestamp(kind) else kind
+
+
+def _values(content: str, name: str) -> Iterator[Any]:
+    decoder, position = json.JSONDecoder(strict=False), 0
+    try:
+        while (space := _SPACE.match(content, position)) and space.end() < len(content):
+            value, position = decoder.raw_decode(content, space.end())
+            yield value
+    except json.JSONDecodeError as error:
+        raise DifficultyError(f"Line {error.lineno:,} of {name} is not valid JSON ({error.msg}); mend it.") from None
+    except RecursionError:
+        raise DifficultyError(f"Nesting of {name} is past the limit of {MAX_NESTING}; flatten it.") from None
+    except ValueError:
+        raise DifficultyError(f"{name} holds a number with thousands of digits; put it in quotes.") from None
+
+
+def _unwrap(value: Any, name: str, split: str | None) -> tuple[list[Any], Any, str | None]:
+    if not isinstance(value, dict):
+        return (value if isinstance(value, list) else [value]), "list", None
+    lists = [key for key, item in value.items() if item and isinstance(item, list) and isinstance(item[0], dict)]
+    if lists:
+        key = split or ("train" if "train" in lists else lists[0] if len(lists) == 1 else None)
+        if key not in lists:
+            raise DifficultyError(f"{name} holds the lists {listed(lists)}; choose one with --split.")
+        return value[key], "list", key
+    columns = list(value.values())
+    if columns and all(isinstance(column, list) and len(column) == len(columns[0]) for column in columns):
+        return [dict(zip(value, row, strict=True)) for row in zip(*columns, strict=True)], "columns", None
+    if columns and all(isinstance(column, dict) and column.keys() == columns[0].keys() for column in columns):
+        # pandas writes {column: {row: cell}} by default, and {row: {column: cell}} on request.
+        if not all(key.isdecimal() for key in columns[0]):
+            return columns, "list", None
+        return [{key: column[row] for key, column in value.items()} for row in columns[0]], "columns", None
+    return [value], "lines", None
+
+
+def _unify(records: list[Record], name: str, depth: int = 1) -> None:
+    check_limit(depth, MAX_NESTING, f"Nesting of {name}", "flatten it")
+    for key, holders in _holders(records, name).items():
+        values = [record[key] for record in holders]
+        if all(isinstance(value, dict) for value in values):
+            _unify(values, name, depth + 1)
+        elif not _is_uniform(values, name, depth + 1):
+            for record, value in zip(holders, values, strict=True):
+                record[key] = value if isinstance(value, str) else "" if value != value else json.dumps(value)
+
+
+def _holders(records: list[Record], name: str) -> dict[str, list[Record]]:
+    """For each field, the records that have a value in it."""
+    holders: dict[str, list[Record]] = {}
+    for record in records:
+        for key, value in record.items():
+            if value is not None:
+                holders.setdefault(key, []).append(record)
+    check_limit(len(holders), MAX_COLUMNS, f"Columns of {name}", "keep those that are needed")
+    return holders
+
+
+def _is_uniform(values: list[Any], name: str, depth: int) -> bool:
+    check_limit(depth, MAX_NESTING, f"Nesting of {name}", "flatten it")
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds == {list}:
+        return _is_uniform([item for value in values if value for item in value], name, depth + 1)
+    if kinds == {dict}:
+        fields = _holders([value for value in values if value], name)
+        return all(_is_uniform([record[key] for record in held], name, depth + 1) for key, held in fields.items())
+    return len(kinds) <= 1 or kinds == {int, float}

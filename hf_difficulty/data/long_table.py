@@ -1,0 +1,80 @@
+"""Votes kept as one line for each item, annotator and label."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from ..errors import DifficultyError
+from . import names
+from ._arrow import as_text, distinct, is_scalar, strings, to_integers
+from ._wording import counted, listed
+from .ballots import Ballots
+from .classes import Values, whole_number
+from .names import name_key
+from .source import Source
+
+
+def read_long_table(
+    source: Source, given: tuple[str, ...], id_column: str | None = None
+) -> tuple[Ballots, NDArray[np.str_]]:
+    """The ballots, and the id of each item in order of first appearance. A `rank` column makes them rankings."""
+    item, annotator, label = _columns(source, given, id_column)
+    ids, items = _codes(source, item)
+    if "" in ids:
+        row = int(np.argmax(items == ids.index("")))
+        raise DifficultyError(f"Row {row} of {source.name} has no {item!r}; give every vote its item.")
+    ballots = Ballots(items, Values.of(source.columns[label], f"the votes of {source.name}"))
+    if annotator is not None:
+        people, annotators = _codes(source, annotator)
+        ballots = replace(ballots, annotators=annotators, annotator_names=tuple(people))
+    if annotator is not None and (rank := [name for name in source.named("rank") if name != label]):
+        ranks = Values.of(source.columns[rank[0]], f"the ranks of {source.name}")
+        numbers = [number for key in ranks.keys if (number := whole_number(key)) is not None]
+        if len(numbers) < len(ranks.spellings) or (ranks.codes < 0).any():
+            raise DifficultyError(f"Column {rank[0]!r} of {source.name} must hold a whole number in every row.")
+        ballots = replace(ballots, ranks=ranks.mapped(numbers))
+    return ballots, np.array(ids, dtype=str)
+
+
+def join(ballots: Ballots, item_ids: NDArray[np.str_], row_ids: NDArray[np.str_]) -> tuple[Ballots, list[str]]:
+    """Point the ballots at the rows that have their items' ids."""
+    rows = to_integers(pc.index_in(strings(item_ids.tolist()), strings(row_ids.tolist())))[ballots.items]
+    kept, where = rows >= 0, ballots.labels.where
+    if not kept.any():
+        raise DifficultyError(
+            f"The items of {where} ({listed(item_ids[:3].tolist())}) are not among the data's ids "
+            f"({listed(row_ids[:3].tolist())}); check --id and --votes-file-columns."
+        )
+    labels = replace(ballots.labels, codes=np.where(kept, ballots.labels.codes, -1))
+    notes = [f"Left out {counted(int((~kept).sum()), 'vote')} for ids that are not in the data."] * (not kept.all())
+    return replace(ballots, items=rows, labels=labels), notes
+
+
+def _codes(source: Source, name: str) -> tuple[list[str], NDArray[np.int64]]:
+    return distinct(pc.utf8_trim_whitespace(as_text(source.columns[name])))
+
+
+def _columns(source: Source, given: tuple[str, ...], id_column: str | None) -> tuple[str, str | None, str]:
+    option = "--votes-file-columns"
+    scalars = [name for name, column in source.columns.items() if is_scalar(column)]
+    if given:
+        found = [source.find(name, option) for name in given]
+    elif not source.has_header:
+        found = scalars
+    else:
+        item_keys = (name_key(id_column or ""), *names.ITEMS)
+        item = next((name for key in item_keys for name in source.named(key)), None)
+        label = next((name for key in names.VOTES for name in source.named(key)), None)
+        people = [name for name in scalars if names.ANNOTATOR.search(name_key(name)) and name not in (item, label)]
+        rest = [name for name in scalars if name not in (item, label, *people)]
+        if len(scalars) == 3 and len(rest) == 1:  # Two names are known, so the third column is what is left.
+            item, label, people = item or rest[0], label or rest[0], people or rest
+        found = [item, *people, label] if item and label else []
+    if len(found) not in (2, 3) or len(set(found)) < len(found) or not set(found) <= set(scalars):
+        raise DifficultyError(
+            f"The item, annotator and label of {source.name} are not clear among {listed(scalars)}; "
+            f"give {option} ITEM,ANNOTATOR,LABEL."
+        )
+    return found[0], found[1] if len(found) == 3 else None, found[-1]

@@ -1,0 +1,51 @@
+"""The names that people give their columns and splits. Columns are compared by `name_key`."""
+
+import re
+import unicodedata
+
+# The first tier with a match decides.
+LABEL_TIERS = (
+    ("label",),
+    ("labels", "goldlabel", "gold", "truelabel", "majoritylabel", "classlabel", "groundtruth"),
+    ("class", "category", "target", "intent", "sentiment", "polarity", "emotion", "topic", "tag", "y"),
+    ("answer", "answerkey", "answeridx", "answerindex", "correct", "correctanswer", "isduplicate", "labeltext"),
+)
+TEXT_PAIRS = (
+    ("premise", "hypothesis"),
+    ("sentence1", "sentence2"),
+    ("sentencea", "sentenceb"),
+    ("sent1", "sent2"),
+    ("text1", "text2"),
+    ("texta", "textb"),
+    ("text", "textpair"),
+    ("question1", "question2"),
+    ("question", "sentence"),
+    ("question", "passage"),
+    ("query", "passage"),
+    ("claim", "evidence"),
+)
+TEXT_TIERS = (
+    ("text",),
+    ("sentence", "utterance", "tweet", "review", "comment", "commenttext", "message", "content", "document", "body"),
+    ("question", "query", "prompt", "input"),
+)
+CHOICE_LISTS = ("choices", "options", "endings", "candidates", "choicestext")
+CHOICE = re.compile(r"(choice|option|ending|answer|candidate|alternative|solution|sol|hypothesis|hyp)(\d\d?|[a-j])")
+
+ITEMS = ("item", "itemid", "task", "taskid", "id", "uid", "exampleid", "example", "instance", "instanceid")
+ANNOTATOR = re.compile(r"annotator|worker|rater|coder|judge|labell?er|reviewer|user")
+VOTES = ("label", "vote", "rating", "answer", "annotation", "judgement", "judgment", "response", "class")
+
+TRAINING_SPLITS = ("train", "training")
+EVALUATION_SPLITS = ("validation", "valid", "val", "dev", "eval", "validation_matched", "test")
+
+_KNOWN = frozenset(name for group in (*LABEL_TIERS, *TEXT_PAIRS, *TEXT_TIERS, ITEMS, VOTES) for name in group)
+
+
+def name_key(name: str) -> str:
+    """A column's name without its case, spaces and punctuation."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold()) or name.strip()
+
+
+def is_known(name: str) -> bool:
+    return name_key(name) in _KNOWN

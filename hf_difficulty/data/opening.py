@@ -1,0 +1,193 @@
+"""Opening whatever a user hands over: a file, a folder, a Hub id or an object in memory."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from ..errors import DifficultyError
+from . import limits
+from ._arrow import strings
+from ._wording import first_line, listed
+from .decoding import decode, format_suffix, is_compressed, read_bytes
+from .delimited import read_delimited
+from .images import has_images, read_image_folder
+from .json_records import read_json
+from .names import EVALUATION_SPLITS, TRAINING_SPLITS
+from .options import DataOptions
+from .source import Source
+from .workbook import read_workbook
+
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx", *JSON_SUFFIXES)
+_REFUSED_SUFFIXES = (".pkl", ".pickle", ".pt", ".pth", ".joblib", ".npy", ".npz", ".py", ".xls", ".ods", ".zip")
+_HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
+
+Splits = Mapping[str, Callable[[], Source]]
+
+
+def open_source(source: Any, options: DataOptions, *, evaluation: bool = False) -> Source:
+    """Open a source, and choose its split if it has several: by default the one for training, or for evaluation."""
+    opened = source if isinstance(source, Source) else _open(source, options)
+    if not isinstance(opened, Source):
+        split = _choose_split(opened, options.split, evaluation)
+        opened = replace(opened[split](), split=split, splits=opened)
+    if not len(opened):
+        raise DifficultyError(f"{opened.name} has no rows.")
+    _check_rows(len(opened), opened.name)
+    return opened
+
+
+def _open(source: Any, options: DataOptions) -> Source | Splits:
+    if not isinstance(source, str | os.PathLike):
+        return _open_object(source, "dataset")
+    path = Path(source).expanduser()
+    try:
+        if path.is_dir():
+            return _open_folder(path, options)
+        if path.exists():
+            return _open_file(path, options)
+    except OSError as error:
+        raise DifficultyError(f"{source} cannot be read: {error.strerror or first_line(error)}.") from error
+    is_local = format_suffix(path) in (*TABLE_SUFFIXES, *_REFUSED_SUFFIXES, ".txt") or (
+        len(path.parts) > 1 and path.parent.is_dir()
+    )
+    if is_local or not isinstance(source, str) or not _HUB_ID.fullmatch(source):
+        raise DifficultyError(f"There is no file or folder {str(source)!r}; check the path.")
+    return _load_dataset(source, source, options.config)
+
+
+def _choose_split(splits: Splits, wanted: str | None, evaluation: bool) -> str:
+    option, usual = ("--eval-split", EVALUATION_SPLITS) if evaluation else ("--split", TRAINING_SPLITS)
+    if wanted is None and len(splits) == 1:
+        return next(iter(splits))
+    for name in usual if wanted is None else (wanted,):
+        if name in splits:
+            return name
+    raise DifficultyError(f"The dataset has no split {wanted or usual[0]!r}; give {option} one of {listed(splits)}.")
+
+
+def _check_rows(rows: int, name: str) -> None:
+    limits.check_limit(rows, limits.MAX_ROWS, f"Rows of {name}", "take a part")
+
+
+def _open_file(path: Path, options: DataOptions) -> Source:
+    suffix = format_suffix(path)
+    if suffix in _REFUSED_SUFFIXES:
+        raise DifficultyError(f"{suffix} files are not read; save {path.name} as CSV, JSON Lines, Parquet or .xlsx.")
+    if suffix == ".parquet" and not is_compressed(path):
+        return _read_parquet(str(path), path)
+    data = read_bytes(path)
+    if data.startswith(b"PAR1") and (suffix == ".parquet" or data.endswith(b"PAR1")):
+        return _read_parquet(pa.BufferReader(data), path)
+    if data.startswith(b"PK\x03\x04"):
+        return read_workbook(data, path, options)
+    text = decode(data, path.name, options.encoding)
+    if suffix in JSON_SUFFIXES or re.match(rb'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:', text.data):
+        return read_json(text, path, options.split)
+    return read_delimited(text, path, options)
+
+
+def _read_parquet(file: Any, path: Path) -> Source:
+    import pyarrow.parquet
+
+    try:
+        with pyarrow.parquet.ParquetFile(file) as parquet:
+            _check_rows(parquet.metadata.num_rows, path.name)
+            table = parquet.read()
+    except (pa.ArrowException, OSError) as error:
+        raise DifficultyError(f"{path.name} is not sound Parquet ({first_line(error)}); write it again.") from error
+    return Source(path.name, table, path, "parquet", class_labels=_class_labels(table))
+
+
+def _class_labels(table: pa.Table) -> dict[str, list[str]]:
+    """The `ClassLabel` names that `datasets` leaves in a table's metadata."""
+    try:
+        features = json.loads((table.schema.metadata or {})[b"huggingface"])["info"]["features"]
+    except (KeyError, TypeError, ValueError):
+        return {}
+    return {
+        name: [str(label) for label in feature["names"]]
+        for name, feature in features.items()
+        if isinstance(feature, dict) and feature.get("_type") == "ClassLabel"
+    }
+
+
+def _open_folder(folder: Path, options: DataOptions) -> Source | Splits:
+    name = folder.resolve().name
+    if (folder / "dataset_dict.json").exists() or (folder / "state.json").exists():
+        import datasets
+
+        try:
+            return _open_object(datasets.load_from_disk(str(folder)), name, folder)
+        except (ValueError, KeyError, OSError) as error:
+            raise DifficultyError(
+                f"The saved dataset {name} is damaged ({first_line(error)}); save it again."
+            ) from error
+    entries = {
+        path.name.partition(".")[0].lower(): path
+        for path in sorted(folder.iterdir())
+        if path.is_dir() or format_suffix(path) in TABLE_SUFFIXES
+    }
+    splits = {key: path for key, path in entries.items() if key in (*TRAINING_SPLITS, *EVALUATION_SPLITS)}
+    if splits.keys() & TRAINING_SPLITS and options.config is None:
+        return {key: partial(open_source, path, replace(options, split=None)) for key, path in splits.items()}
+    if "metadata" in entries and entries["metadata"].is_file():
+        return _open_file(entries["metadata"], options)
+    if has_images(folder) and not any(folder.rglob("*.parquet")):
+        return read_image_folder(folder)
+    if not (folder / "README.md").exists() and not any(folder.rglob("*.parquet")):
+        files = listed(path.name for path in entries.values() if path.is_file())
+        raise DifficultyError(f"The folder {name} holds no saved dataset, images or train file; name a file ({files}).")
+    return _load_dataset(str(folder), name, options.config)
+
+
+def _load_dataset(where: str, name: str, config: str | None) -> Source | Splits:
+    import datasets
+
+    try:
+        loaded = datasets.load_dataset(where, config)
+    except Exception as error:  # The network, the Hub and each file format raise their own.
+        wants_config = "config" in str(error).lower()
+        said = " ".join(str(error).split("Example of usage")[0].split())[:300] if wants_config else first_line(error)
+        fix = "choose with --config" if wants_config else "check the path or the Hub id, and your access"
+        raise DifficultyError(f"{name!r} cannot be loaded as a dataset ({said}); {fix}.") from error
+    return _open_object(loaded, name)
+
+
+def _open_object(data: Any, name: str, path: Path | None = None) -> Source | Splits:
+    # A library that has not been imported cannot have made the object.
+    datasets, pandas = sys.modules.get("datasets"), sys.modules.get("pandas")
+    if datasets and isinstance(data, datasets.Dataset):
+        _check_rows(len(data), name)
+        table = data.with_format("arrow")[:]
+        table = table.replace_schema_metadata(data.features.arrow_schema.metadata)
+        return Source(name, table, path, "dataset", class_labels=_class_labels(table))
+    if datasets and isinstance(data, Mapping) and data and all(isinstance(v, datasets.Dataset) for v in data.values()):
+        return {str(split): partial(_open_split, part, f"{name} ({split})", path) for split, part in data.items()}
+    if pandas and isinstance(data, pandas.DataFrame):
+        columns = [_series(data.iloc[:, position]) for position in range(data.shape[1])]
+        return Source("DataFrame", pa.Table.from_arrays(columns, [str(column) for column in data.columns]))
+    if isinstance(data, pa.Table):
+        return Source("table", data, class_labels=_class_labels(data))
+    raise DifficultyError(
+        f"A {type(data).__name__} cannot be read; give a path, a Hub id, a Dataset, a DatasetDict or a DataFrame."
+    )
+
+
+def _open_split(dataset: Any, name: str, path: Path | None) -> Source:
+    return open_source(_open_object(dataset, name, path), DataOptions())
+
+
+def _series(series: Any) -> pa.Array:
+    try:
+        return pa.array(series, from_pandas=True)
+    except (pa.ArrowException, OverflowError):  # such as numbers among texts
+        return strings(None if missing else str(value) for value, missing in zip(series, series.isna(), strict=True))

@@ -1,0 +1,267 @@
+"""Reading a dataset, and its evaluation data, into `LabelledData`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from ..errors import DifficultyError
+from . import names
+from ._wording import counted, listed
+from .ballots import Ballots, Counts, find_vote_columns, read_vote_columns
+from .classes import Classes, Values
+from .columns import RoleFinder, Roles
+from .inputs import fingerprint, read_ids, read_inputs
+from .labelled import LabelledData, Task
+from .long_table import join, read_long_table
+from .opening import open_source
+from .options import DataOptions
+from .source import Source
+from .tally import Tally, tally
+from .targets import as_choice_numbers, choice_names, encode_labels, label_values, with_class_label_names
+
+_DEFAULTS = DataOptions()
+
+
+def read_labelled(source: Any, options: DataOptions = _DEFAULTS, *, seed: int = 0) -> LabelledData:
+    """Read a file, a folder, a Hub id, a `Dataset`, a `DatasetDict` or a `DataFrame`.
+
+    `options.max_rows` takes a sample, drawn with `seed` and kept in the source's order. The classes and the
+    fingerprint are those of the whole source.
+    """
+    data = _read(open_source(source, options), options)
+    if len(data.class_names) < 2 or (data.class_counts() > 0).sum() < 2:
+        found = listed(name for name, count in zip(data.class_names, data.class_counts(), strict=True) if count)
+        raise DifficultyError(
+            f"{data.source} needs labelled rows of two classes or more but has {found}; check --label."
+        )
+    data = _sample(data, options.max_rows, seed)
+    return _noting(data, *_notes_on_rare_classes(data))
+
+
+def read_evaluation(
+    source: Any, like: LabelledData, options: DataOptions = _DEFAULTS
+) -> tuple[LabelledData, LabelledData]:
+    """Read evaluation data to go with `like`, whole: `max_rows` does not apply.
+
+    A column that no `eval_` option names is the one that `like` has, if it exists, and is otherwise found afresh.
+
+    Returns:
+        `like` and the evaluation data, both on one list of classes and with the input column names of `like`.
+    """
+    options = options.for_evaluation()
+    opened = open_source(source, options, evaluation=True)
+    data = _read(opened, _inherit(options, like, opened), like)
+    shapes = [(side.task, len(side.text_columns), len(side.choice_columns)) for side in (like, data)]
+    if shapes[0] != shapes[1]:
+        raise DifficultyError(
+            f"The inputs of {data.source} ({listed(data.inputs.column_names)}) are not like those of {like.source} "
+            f"({listed(like.inputs.column_names)}); check --eval-text and --eval-choices."
+        )
+    data = replace(
+        data,
+        inputs=data.inputs.rename_columns(like.inputs.column_names),
+        class_names=like.class_names if data.task == "multiple_choice" else data.class_names,
+        text_columns=like.text_columns,
+        choice_columns=like.choice_columns,
+        image_column=like.image_column,
+    )
+    n_new = len(data.class_names) - len(like.class_names)
+    votes = None if like.votes is None else np.pad(like.votes, [(0, 0), (0, n_new)])
+    unseen = [name for name, count in zip(data.class_names, data.class_counts(), strict=True) if count]
+    if unseen := [name for name in unseen if name not in like.class_names]:
+        data = _noting(data, f"No training row has the class {listed(unseen)}, so the model cannot learn it.")
+    return replace(like, class_names=data.class_names, votes=votes), data
+
+
+def read_splits(
+    source: Any, eval_source: Any = None, options: DataOptions = _DEFAULTS, *, seed: int = 0
+) -> tuple[LabelledData, LabelledData | None]:
+    """Read the training data and, if there is any, the evaluation data.
+
+    Without `eval_source`, a dataset's own labelled validation or test split is the evaluation data. `votes` may name
+    columns that only the evaluation data has.
+    """
+    opened = open_source(source, options)
+    if eval_source is not None:
+        others = [open_source(eval_source, options.for_evaluation(), evaluation=True)]
+    elif options.eval_split is not None:
+        if options.eval_split not in opened.splits:
+            splits = listed(opened.splits)
+            raise DifficultyError(
+                f"{opened.name} has no split {options.eval_split!r} for --eval-split; it has {splits}."
+            )
+        others = [replace(opened.splits[options.eval_split](), split=options.eval_split)]
+    else:
+        own = [split for split in names.EVALUATION_SPLITS if split in opened.splits and split != opened.split]
+        others = [replace(opened.splits[split](), split=split) for split in own[:2]]
+    has_votes = [bool(find_vote_columns(side, options.votes)) for side in (opened, *others)]
+    if any(has_votes) and not has_votes[0]:
+        options = replace(options, votes=(), eval_votes=options.eval_votes or options.votes)
+    train = read_labelled(opened, options, seed=seed)
+    if eval_source is not None or options.eval_split is not None:
+        return read_evaluation(others[0], train, options)
+    for other in others:
+        try:
+            train, evaluation = read_evaluation(other, train, options)
+        except DifficultyError as error:  # A test split whose labels are withheld is the usual case.
+            train = _noting(train, f"The {other.split} split is not used. {error}")
+        else:
+            return train, _noting(
+                evaluation, f"Evaluating on the dataset's {other.split} split; --eval-split sets this."
+            )
+    return train, None
+
+
+def _inherit(options: DataOptions, like: LabelledData, source: Source) -> DataOptions:
+    """Fill in the columns that the training data used, where the evaluation data has them too."""
+    used, inherited = like.options, {}
+    for role in ("text", "choices", "label", "id", "image"):
+        value = getattr(used, role)
+        columns = (value,) if isinstance(value, str) else value or ()
+        if columns and not getattr(options, role) and all(len(source.matches(name)) == 1 for name in columns):
+            inherited[role] = value
+    if not (options.votes or options.votes_file) and find_vote_columns(source, used.votes):
+        inherited["votes"] = used.votes
+    return replace(options, **inherited)
+
+
+def _read(source: Source, options: DataOptions, like: LabelledData | None = None) -> LabelledData:
+    prefix = "--" if like is None else "--eval-"
+    if options.votes and options.votes_file:
+        raise DifficultyError(f"Give {prefix}votes or {prefix}votes-file, not both.")
+    vote_columns = vote_columns_of(source, options, prefix)
+    roles = RoleFinder(source, options, prefix=prefix, votes=vote_columns).find()
+    if options.votes_file and roles.id is None:
+        roles = replace(roles, id=_id_for_joining(source, prefix))
+    inputs, input_notes = read_inputs(source, roles)
+    choice_columns = tuple(inputs.column_names[len(roles.text) :]) if roles.choices else ()
+    ids = read_ids(source, roles.id) if roles.id else None
+
+    values, classes = _values_and_classes(source, roles, inputs.select(choice_columns), options, like)
+    labels = None if values is None else encode_labels(values, classes)
+    indices = None if labels is None else labels.indices
+    raw = _raw_votes(source, vote_columns, roles, ids, classes, indices, options)
+    votes = None if raw is None else tally(raw, len(source), classes, indices)
+    task: Task = "image" if roles.image else "multiple_choice" if roles.choices else "text"
+    return LabelledData(
+        task=task,
+        inputs=inputs,
+        labels=_majority(votes, classes, source.name) if indices is None else indices,
+        class_names=classes.names,
+        rows=np.arange(len(source)),
+        source=source.name,
+        source_rows=len(source),
+        fingerprint=fingerprint(inputs, indices, classes.names),
+        text_columns=roles.text,
+        choice_columns=choice_columns,
+        image_column=roles.image,
+        label_column=roles.label,
+        votes=votes and votes.counts,
+        judgements=votes and votes.judgements,
+        rankings=votes and votes.rankings,
+        ids=ids,
+        notes=tuple(dict.fromkeys((*source.notes, *roles.notes, *input_notes, *classes.notes))),
+        options=replace(
+            options.for_evaluation(),
+            **{role: getattr(roles, role) for role in ("text", "choices", "image", "label", "id")},
+            votes=vote_columns,
+            votes_file=options.votes_file and Path(options.votes_file).name,
+            split=source.split or options.split,
+            max_rows=None,
+            classes=tuple(classes.names) if classes.declared and (options.classes or not roles.choices) else (),
+            unlabelled=options.unlabelled or (labels.marks if labels and labels.marks else ()),
+        ),
+        classes_declared=classes.declared,
+    )
+
+
+def vote_columns_of(source: Source, options: DataOptions, prefix: str = "--") -> tuple[str, ...]:
+    columns = find_vote_columns(source, options.votes)
+    if columns is None:
+        raise DifficultyError(
+            f"{source.name} has no column {listed(options.votes)}; give {prefix}votes one of "
+            f"{listed(source.columns, most=20)}."
+        )
+    return columns
+
+
+def _id_for_joining(source: Source, prefix: str) -> str:
+    found = source.named(*names.ITEMS)
+    if len(found) != 1:
+        raise DifficultyError(f"A votes file is joined to {source.name} by id; name its id column with {prefix}id.")
+    return found[0]
+
+
+def _values_and_classes(
+    source: Source, roles: Roles, choices: pa.Table, options: DataOptions, like: LabelledData | None
+) -> tuple[Values | None, Classes]:
+    """The label cells, and the classes that are known before those are read."""
+    values = label_values(source, roles.label) if roles.label else None
+    own_names = source.class_labels.get(roles.label or "")
+    if roles.choices:
+        values = values and as_choice_numbers(values, choices.columns)
+        known, declared, closed = options.classes or choice_names(values, choices.num_columns), True, True
+        if len(known) != choices.num_columns or len(known) < 2:
+            raise DifficultyError(
+                f"{source.name} has {counted(choices.num_columns, 'choice')} a row and the classes {listed(known)}; "
+                "check --choices and --classes."
+            )
+    elif like is not None:
+        known, declared, closed = like.class_names, like.classes_declared, bool(options.classes)
+    else:
+        known = options.classes or own_names or []
+        declared, closed = bool(known), bool(options.classes)
+    classes = Classes(known, declared=declared, closed=closed, unlabelled=options.unlabelled)
+    if values is not None and own_names and not roles.choices:
+        values = with_class_label_names(values, own_names, classes)
+    return values, classes
+
+
+def _raw_votes(
+    source: Source,
+    columns: tuple[str, ...],
+    roles: Roles,
+    ids: NDArray[np.str_] | None,
+    classes: Classes,
+    labels: NDArray[np.int64] | None,
+    options: DataOptions,
+) -> Ballots | Counts | None:
+    if options.votes_file and ids is not None:
+        table = open_source(Path(options.votes_file), DataOptions(encoding=options.encoding))
+        ballots, notes = join(*read_long_table(table, options.votes_file_columns, roles.id), ids)
+        classes.notes += [*table.notes, *notes]
+        return ballots
+    return read_vote_columns(source, columns, classes, labels, options.votes_format) if columns else None
+
+
+def _majority(votes: Tally | None, classes: Classes, name: str) -> NDArray[np.int64]:
+    assert votes is not None, "RoleFinder asks for a label column where there are no votes."
+    labels, n_ties = votes.majority()
+    ties = f" A tie leaves {counted(n_ties, 'row')} unlabelled." if n_ties else ""
+    classes.notes.append(f"{name} has no label column, so each row's label is its most voted class.{ties}")
+    return labels
+
+
+def _sample(data: LabelledData, max_rows: int | None, seed: int) -> LabelledData:
+    if max_rows is None or max_rows >= len(data):
+        return data
+    rows = np.sort(np.random.default_rng(seed).choice(len(data), max_rows, replace=False))
+    return _noting(data.take(rows), f"Using a random {max_rows:,} of the {len(data):,} rows of {data.source}.")
+
+
+def _notes_on_rare_classes(data: LabelledData) -> list[str]:
+    counts = dict(zip(data.class_names, data.class_counts().tolist(), strict=True))
+    notes = []
+    if single := [name for name, count in counts.items() if count == 1]:
+        notes.append(f"Only one row has the class {listed(single)}; it is trained on and never held out.")
+    if empty := [name for name, count in counts.items() if count == 0]:
+        notes.append(f"No row of {data.source} is labelled {listed(empty)}, which stays a class.")
+    return notes
+
+
+def _noting(data: LabelledData, *notes: str) -> LabelledData:
+    return replace(data, notes=(*data.notes, *notes))

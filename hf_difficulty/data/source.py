@@ -1,0 +1,94 @@
+"""A source as it was opened: a table that has not been interpreted yet."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from ..errors import DifficultyError
+from ._arrow import Column
+from ._wording import listed
+from .limits import MAX_COLUMNS, MAX_NESTING, check_limit
+from .names import name_key
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """Every row and column of one file or split.
+
+    Attributes:
+        name: For messages; no directories.
+        table: The cells. Those of a text table or a workbook are all texts.
+        path: The file or folder, if there is one.
+        layout: What the format's reader found out that its writer needs.
+        has_header: False where the column names are made up.
+        class_labels: The names of each `ClassLabel` column.
+        split: Which split this is, of a dataset that has several.
+        splits: Opens each split of that dataset.
+    """
+
+    name: str
+    table: pa.Table
+    path: Path | None = None
+    layout: Any = None
+    has_header: bool = True
+    class_labels: Mapping[str, list[str]] = field(default_factory=dict)
+    split: str | None = None
+    splits: Mapping[str, Callable[[], "Source"]] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return int(self.table.num_rows)
+
+    @cached_property
+    def columns(self) -> dict[str, Column]:
+        """Every column by name, with nested fields as `outer.inner`."""
+        columns: dict[str, Column] = {}
+        pending = [(name, column, 1) for name, column in zip(self.table.column_names, self.table.columns, strict=True)]
+        pending.reverse()
+        while pending:
+            name, column, depth = pending.pop()
+            check_limit(depth, MAX_NESTING, f"Nesting of {self.name}", "flatten it")
+            if pa.types.is_struct(column.type) and not is_image(column):
+                children = zip(column.type, column.flatten(), strict=True)
+                pending += reversed([(f"{name}.{child.name}", values, depth + 1) for child, values in children])
+            else:
+                columns.setdefault(name, column)
+        check_limit(len(columns), MAX_COLUMNS, f"Columns of {self.name}", "keep those that are needed")
+        return columns
+
+    def named(self, *keys: str) -> list[str]:
+        """The columns whose own name, or else whose innermost name, has one of these keys."""
+        whole = [name for name in self.columns if name_key(name) in keys]
+        return whole or [name for name in self.columns if name_key(name.rpartition(".")[2]) in keys]
+
+    def matches(self, wanted: str) -> list[str]:
+        """The columns that a user may mean by a name or a position."""
+        if wanted in self.columns:
+            return [wanted]
+        if found := self.named(name_key(wanted)):
+            return found
+        is_position = wanted.isdecimal() and 1 <= int(wanted) <= len(self.columns)
+        return [list(self.columns)[int(wanted) - 1]] if is_position else []
+
+    def spread(self, wanted: Sequence[str]) -> list[str]:
+        """Take `a,b` for two columns, unless one has that name."""
+        return [part for name in wanted for part in ([name] if name in self.columns else name.split(","))]
+
+    def find(self, wanted: str, option: str) -> str:
+        """The one column that a user named with `option`."""
+        found = self.matches(wanted)
+        if len(found) > 1:
+            raise DifficultyError(f"{wanted!r} may mean {listed(found)} in {self.name}; give one in full to {option}.")
+        if not found:
+            columns = listed(self.columns, most=20)
+            raise DifficultyError(f"{self.name} has no column {wanted!r}; give {option} one of {columns}.")
+        return found[0]
+
+
+def is_image(column: Column) -> bool:
+    """Whether the column is stored as `datasets.Image` stores one."""
+    return bool(pa.types.is_struct(column.type)) and {child.name for child in column.type} == {"bytes", "path"}

@@ -1,0 +1,99 @@
+"""Excel workbooks."""
+
+import datetime
+import io
+import warnings
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import DifficultyError
+from . import limits
+from ._arrow import strings
+from ._wording import first_line, listed
+from .grid import SAMPLE_ROWS, find_heading, make_table
+from .names import is_known
+from .options import DataOptions
+from .source import Source
+
+
+@dataclass(frozen=True, eq=False)
+class SheetLayout:
+    """Where the table stands: its sheet, and the numbers, from 1, of its header's row and of each data row."""
+
+    sheet: str
+    header_row: int | None
+    rows: NDArray[np.int64]
+
+
+def load_workbook(data: bytes, name: str, **settings: bool) -> Any:
+    import openpyxl
+
+    try:
+        size = sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(data)).infolist())
+        limits.check_limit(size, limits.MAX_WORKBOOK_BYTES, f"Unpacked bytes in {name}", "save it as CSV")
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # about styles and extensions
+            return openpyxl.load_workbook(io.BytesIO(data), **settings)
+    except (zipfile.BadZipFile, KeyError, OSError, SyntaxError) as error:
+        raise DifficultyError(
+            f"{name} is not an .xlsx workbook ({first_line(error)}); unpack it, or save it as .xlsx or CSV."
+        ) from error
+
+
+def read_workbook(data: bytes, path: Path, options: DataOptions) -> Source:
+    """Read one sheet's cells as text. Formulas give the values that were saved with them; none is run."""
+    sheet, notes = _choose_sheet(load_workbook(data, path.name, read_only=True, data_only=True), path.name, options)
+    try:
+        rows = _rows(sheet)
+    except (zipfile.BadZipFile, SyntaxError, ValueError, IndexError) as error:
+        raise DifficultyError(f"{path.name} is damaged ({first_line(error)}); save it again.") from error
+    width = max(map(len, rows), default=0)
+    rows = [row + [""] * (width - len(row)) for row in rows]
+    heading = find_heading(rows[:SAMPLE_ROWS], path.name, options)
+    columns = [strings(column) for column in zip(*rows[heading.start :], strict=True)]
+    table, kept, table_notes = make_table(columns, heading, path.name)
+    layout = SheetLayout(sheet.title, heading.start + 1 if heading.header else None, heading.start + kept + 1)
+    return Source(path.name, table, path, layout, heading.header is not None, notes=(*notes, *table_notes))
+
+
+def _choose_sheet(book: Any, name: str, options: DataOptions) -> tuple[Any, list[str]]:
+    """The sheet that was asked for, or else the first visible one that has known column names, or any cells."""
+    if options.sheet is not None:
+        for sheet in book.worksheets:
+            if sheet.title.strip().casefold() == options.sheet.strip().casefold():
+                return sheet, []
+        raise DifficultyError(f"{name} has no sheet {options.sheet!r}; give --sheet one of {listed(book.sheetnames)}.")
+    tops = {sheet: _rows(sheet, 30) for sheet in book.worksheets if sheet.sheet_state == "visible"}
+    used = [sheet for sheet, rows in tops.items() if rows]
+    if not used:
+        raise DifficultyError(f"{name} is empty.")
+    chosen = max(used, key=lambda sheet: max(min(sum(map(is_known, row)), 2) for row in tops[sheet]))
+    others = [sheet.title for sheet in used if sheet is not chosen]
+    return chosen, [f"Read sheet {chosen.title!r} of {name}, not {listed(others)}; --sheet sets this."] * bool(others)
+
+
+def _rows(sheet: Any, most: int | None = None) -> list[list[str]]:
+    sheet.reset_dimensions()  # Some writers state a wrong size, which would cut the table short.
+    rows = [[_cell_text(value) for value in row] for row in sheet.iter_rows(max_row=most, values_only=True)]
+    for row in rows:
+        while row and not row[-1]:
+            row.pop()
+    while rows and not rows[-1]:
+        rows.pop()
+    return rows
+
+
+def _cell_text(value: Any) -> str:
+    if isinstance(value, str):
+        from openpyxl.utils.escape import unescape
+
+        return str(unescape(value))
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
+        return value.date().isoformat()
+    return "" if value is None else str(value)

@@ -1,0 +1,48 @@
+"""The `hf-difficulty` command. Each subcommand imports what is heavy when it runs, so that `--help` is instant."""
+
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+import typer
+
+from .._version import __version__
+from ..errors import DifficultyError, DifficultyWarning
+from . import audit, demo, report
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+for _module in (demo, audit, report):
+    app.command(_module.__name__.rpartition(".")[2].replace("_", "-"))(_module.command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Fine-tune a classifier once, and learn which rows are mislabelled, contested, ambiguous or easy."""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command. An expected error becomes one line on stderr and exit code 2."""
+    show_other = warnings.showwarning
+
+    def show(message: Warning | str, category: type[Warning], *details: Any, **named: Any) -> None:
+        if issubclass(category, DifficultyWarning):
+            typer.echo(f"Warning: {message}", err=True)
+        else:
+            show_other(message, category, *details, **named)
+
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = show  # type: ignore[assignment]
+            app(arguments, prog_name="hf-difficulty")
+    except (DifficultyError, OSError) as error:
+        typer.echo(f"Error: {' '.join(str(error).splitlines())}", err=True)
+        sys.exit(2)

@@ -1,0 +1,84 @@
+"""The summary in plain words, the most pressing finding first."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+Figures = Mapping[str, Any]
+
+_ECE_WORTH_FIXING = 0.02
+
+
+def findings(summary: Figures) -> list[str]:
+    sentences = [*_labels(summary), *_duplicates(summary), *_people(summary)]
+    if summary["held_out_split"] is None:
+        sentences.append("No labelled rows were held out, so accuracy, usable information and calibration are unknown.")
+    else:
+        held_out = summary["splits"][summary["held_out_split"]]
+        sentences += _performance(held_out, summary["model_learned"])
+        if summary["model_learned"]:
+            sentences += _confidence(held_out)
+    return sentences
+
+
+def _count(number: int, one: str, many: str) -> str:
+    return f"{number:,} {one if number == 1 else many}" if number else f"No {one}"
+
+
+def _labels(summary: Figures) -> Iterator[str]:
+    if not summary["model_learned"]:
+        yield "The model learned nothing beyond how common each class is, so it judges no row."
+    if (estimate := summary["estimated_label_errors"]) is not None:
+        flagged = _count(summary["verdicts"]["mislabelled"], "row looks", "rows look")
+        others = (
+            f"; counting the less certain cases, about {estimate:,} labels ({estimate / summary['rows']:.1%}) are wrong"
+        )
+        yield f"{flagged} mislabelled{others if estimate > max(1, 1.1 * summary['verdicts']['mislabelled']) else ''}."
+
+
+def _duplicates(summary: Figures) -> Iterator[str]:
+    splits = {name: each for name, each in summary["splits"].items() if "duplicates" in each}
+    if conflicting := sum(each["duplicates"]["conflicting"] for each in splits.values()):
+        yield f"{conflicting:,} rows share their text with a row that has another label."
+    for name, each in splits.items():
+        if each["held_out"] and (leaked := each["duplicates"]["leaked"]):
+            yield f"{_count(leaked, 'row', 'rows')} of {name} can also be found among the training rows."
+
+
+def _people(summary: Figures) -> Iterator[str]:
+    with_votes = [each["votes"] for each in summary["splits"].values() if "votes" in each]
+    if not with_votes:
+        return
+    rows, uncertain = (sum(each[name] for each in with_votes) for name in ("rows", "uncertain_labels"))
+    yield (
+        f"Of {rows:,} rows with votes, {summary['verdicts']['contested']:,} are contested, and on {uncertain:,} "
+        f"({uncertain / rows:.0%}) more votes could still change the majority (certainty below 0.99)."
+    )
+
+
+def _performance(figures: Figures, has_learned: bool) -> Iterator[str]:
+    yield (
+        f"The model gets {figures['accuracy']:.1%} of {figures['rows'] - figures['unlabelled']:,} held-out rows right, "
+        f"and finds {figures['v_information']:.2f} bits of usable information in a row."
+    )
+    if has_learned and figures["confusions"] and (worst := figures["confusions"][0])["rows"] > 1:
+        yield f"Its commonest mistake is to take {worst['label']} for {worst['predicted']} ({worst['rows']:,} rows)."
+
+
+def _confidence(figures: Figures) -> Iterator[str]:
+    calibration = figures["calibration"]
+    ece, floor = figures["ece"], figures["ece_noise_floor"]
+    measured = f"ECE {ece:.3f}, where a perfectly calibrated model would score {floor:.3f}"
+    if ece <= 1.5 * floor and floor > 2 * _ECE_WORTH_FIXING:
+        yield f"There are too few held-out rows to show a fault in its confidence: {measured}."
+    elif ece <= max(1.5 * floor, _ECE_WORTH_FIXING):
+        yield f"Its confidence can be trusted: {measured}."
+    else:
+        bins = zip(calibration["bin_count"], calibration["bin_confidence"], strict=True)
+        confidence = sum(count * mean for count, mean in bins if count) / sum(calibration["bin_count"])
+        sentence = f"It is {'over' if confidence > figures['accuracy'] else 'under'}confident: {measured}."
+        if figures["temperature"] and figures["ece_after_temperature"] < ece:
+            sentence += (
+                f" Dividing its logits by {figures['temperature']:.2f} brings that to "
+                f"{figures['ece_after_temperature']:.3f}."
+            )
+        yield sentence

@@ -1,0 +1,238 @@
+"""What is known of a recording's rows besides their logits: text, position in the file, ids and votes."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from ..data import DataOptions, Judgements, LabelledData
+from ..errors import DifficultyError
+from ..measures._validation import as_votes
+from ..recording import Recording
+from ..recording.manifest import damaged
+from .storage import file_stems
+
+_FOLDER = "source"
+_FORMAT_VERSION = 1
+_LABEL_COLUMNS = ("label", "labels")
+
+
+@dataclass(frozen=True)
+class Source:
+    """One split's rows, in the recording's order. `class_names` and the votes follow the recording's classes."""
+
+    texts: pa.Table | None = None
+    rows: NDArray[np.int64] | None = None
+    ids: NDArray[Any] | None = None
+    votes: NDArray[Any] | None = None
+    judgements: Judgements | None = None
+    class_names: list[str] | None = None
+    provenance: dict[str, Any] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+
+def source_of(data: LabelledData) -> Source:
+    texts = data.inputs.select([*data.text_columns, *data.choice_columns])
+    if data.image_column:
+        texts = pa.table({data.image_column: _image_names(data.inputs[data.image_column])})
+    provenance = {**data.provenance(), "task": data.task}
+    return Source(texts, data.rows, data.ids, data.votes, data.judgements, data.class_names, provenance, data.notes)
+
+
+def _image_names(images: pa.ChunkedArray) -> pa.Array:
+    """The last folder and the file's name: enough to find an image, without the rest of the user's disk."""
+    paths = pa.chunked_array([chunk.field("path") for chunk in images.chunks]).to_pylist()
+    return pa.array(["/".join((path or "").replace("\\", "/").split("/")[-2:]) for path in paths], pa.string())
+
+
+def gather_sources(
+    recording: Recording, dataset: Any, text: str | Sequence[str] | None, votes: str | Mapping[str, Any] | None
+) -> dict[str, Source]:
+    """Join what the caller gave to what is stored beside the recording, after checking that it is the same rows."""
+    sources = {split: Source(ids=recording.ids(split)) for split in recording.splits} | load_sources(recording)
+    for split, rows in _by_split(recording, dataset, "dataset").items():
+        if len(rows) != (n_rows := len(recording.labels(split))):
+            raise DifficultyError(
+                f"The data for {split!r} has {len(rows):,} rows but {n_rows:,} were recorded; give the same rows."
+            )
+        if isinstance(rows, LabelledData):
+            source = _in_recorded_classes(source_of(rows), rows.labels, recording, split)
+        else:
+            source = _source_of_dataset(rows, recording, split, text, votes if isinstance(votes, str) else None)
+        known = sources[split]
+        sources[split] = replace(known, **{name: value for name, value in vars(source).items() if _is_set(value)})
+
+    if isinstance(votes, str):
+        if all(source.votes is None for source in sources.values()):
+            raise DifficultyError(f"No split of `dataset` has a column {votes!r}; name the one that holds the votes.")
+        return sources
+    for split, given in _by_split(recording, votes, "votes").items():
+        counts, shape = as_votes(given), (len(recording.labels(split)), len(recording.class_names))
+        if counts.shape != shape:
+            raise DifficultyError(f"The votes for {split!r} must be counts of shape {shape}, not {counts.shape}.")
+        sources[split] = replace(sources[split], votes=counts, judgements=None)
+    return sources
+
+
+def _is_set(value: Any) -> bool:
+    return value is not None and (not isinstance(value, dict | tuple) or bool(value))
+
+
+def _by_split(recording: Recording, given: Any, name: str) -> dict[str, Any]:
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping):
+        return {recording.splits[0]: given}
+    found = {split: given[split] for split in recording.splits if split in given}
+    others = [key for key in given if key not in found]
+    if "eval" in recording.splits and "eval" not in found:  # the Trainer's name for a DatasetDict's "validation"
+        fitting = [key for key in others if len(given[key]) == len(recording.labels("eval"))]
+        if fitting:
+            return {**found, "eval": given["validation" if "validation" in fitting else fitting[0]]}
+    if others and len(found) < len(recording.splits):
+        raise DifficultyError(f"`{name}` has a split {others[0]!r}, but the recorded ones are {recording.splits}.")
+    return found
+
+
+def _source_of_dataset(
+    dataset: Any, recording: Recording, split: str, text: str | Sequence[str] | None, votes: str | None
+) -> Source:
+    """Read the dataset that a Trainer was given, whatever else it holds."""
+    table = _as_table(dataset)
+    label = next((name for name in _LABEL_COLUMNS if name in table.column_names), None)
+    ids = recording.ids(split)
+    if text is None:
+        names = [
+            column.name
+            for column in table.schema
+            if column.type in (pa.string(), pa.large_string())
+            and column.name not in (label, votes)
+            and (ids is None or table[column.name][:100].to_pylist() != ids[:100].tolist())
+        ]
+    else:
+        names = [text] if isinstance(text, str) else list(text)
+        if missing := [name for name in names if name not in table.column_names]:
+            raise DifficultyError(f"The data for {split!r} has no column {missing[0]!r}, only {table.column_names}.")
+
+    class_names = getattr(getattr(dataset, "features", {}).get(label), "names", None)
+    if class_names and len(class_names) != len(recording.class_names):
+        class_names = None
+    if label and pa.types.is_integer(table[label].type):
+        labels = table[label].fill_null(-1).to_numpy()
+        _check_same_labels(np.maximum(labels, -1), recording, split)
+
+    source = Source(table.select(names) if names else None, class_names=class_names)
+    if votes in table.column_names:
+        from ..data import read_labelled
+
+        classes = tuple(choose_class_names(recording, [source]))
+        rows = pa.table({"row": np.arange(len(table)).astype(str), "votes": table[votes]})
+        counted = read_labelled(rows, DataOptions(text=("row",), votes=("votes",), classes=classes))
+        source = replace(source, votes=counted.votes, judgements=counted.judgements)
+    return source
+
+
+def _as_table(dataset: Any) -> pa.Table:
+    if hasattr(dataset, "with_format"):
+        return dataset.with_format("arrow")[:]
+    if hasattr(dataset, "iloc"):
+        return pa.Table.from_pandas(dataset, preserve_index=False)
+    rows = (dataset[index] for index in range(len(dataset)))
+    plain = [
+        {name: value for name, value in row.items() if isinstance(value, str | int)} if isinstance(row, Mapping) else {}
+        for row in rows
+    ]
+    return pa.Table.from_pylist(plain)
+
+
+def _check_same_labels(labels: NDArray[np.int64], recording: Recording, split: str) -> None:
+    recorded = recording.labels(split)
+    differing = np.flatnonzero((labels != recorded) & (recorded >= 0))
+    if len(differing):
+        raise DifficultyError(
+            f"Row {differing[0]} of the data for {split!r} has another label than was recorded; "
+            "give the same rows in the same order."
+        )
+
+
+def _in_recorded_classes(source: Source, labels: NDArray[np.int64], recording: Recording, split: str) -> Source:
+    """Renumber a file's classes as the model did. The rows themselves tell which class became which."""
+    recorded, n_classes, names = recording.labels(split), len(recording.class_names), source.class_names or []
+    both = (labels >= 0) & (recorded >= 0)
+    position = np.array([recording.class_names.index(name) if name in recording.class_names else -1 for name in names])
+    present, first = np.unique(labels[both], return_index=True)
+    position[present] = recorded[both][first]
+    _check_same_labels(np.where(labels >= 0, position[labels], -1), recording, split)
+
+    class_names = recording.class_names
+    for name, index in zip(names, position, strict=True):
+        if index >= 0:
+            class_names[index] = name
+    votes, judgements = source.votes, source.judgements
+    if votes is not None:
+        if votes[:, position < 0].any():
+            raise DifficultyError(f"The votes for {split!r} name a class that the model lacks; check --classes.")
+        votes = votes @ (position[:, None] == np.arange(n_classes)).astype(votes.dtype)
+        judgements = judgements and replace(judgements, labels=position[judgements.labels])
+    is_usable = len(set(class_names)) == n_classes
+    return replace(source, votes=votes, judgements=judgements, class_names=class_names if is_usable else None)
+
+
+def choose_class_names(recording: Recording, sources: Sequence[Source]) -> list[str]:
+    """The model's names for its classes, unless they are mere numbers and the data has better ones."""
+    names = recording.class_names
+    if all(name in (str(index), f"LABEL_{index}") for index, name in enumerate(names)):
+        return next((list(source.class_names) for source in sources if source.class_names), names)
+    return names
+
+
+def save_sources(recording: Recording, sources: Mapping[str, Source]) -> None:
+    """Keep the rows inside the recording's folder, so that the audit can be made again from it alone."""
+    folder = recording.folder / _FOLDER
+    folder.mkdir(exist_ok=True)
+    index: dict[str, Any] = {}
+    for split, stem in file_stems(sources).items():
+        source = sources[split]
+        arrays = {name: getattr(source, name) for name in ("rows", "votes")}
+        arrays["ids"] = None if source.ids is None else np.asarray(source.ids, str)
+        index[split] = {"provenance": source.provenance, "notes": source.notes}
+        if source.judgements:
+            arrays |= {name: getattr(source.judgements, name) for name in ("items", "annotators", "labels")}
+            index[split]["annotator_names"] = source.judgements.annotator_names
+        np.savez(folder / f"{stem}.npz", **{name: array for name, array in arrays.items() if array is not None})
+        pq.write_table(source.texts, folder / f"{stem}.parquet")
+    (folder / "source.json").write_text(json.dumps({"format_version": _FORMAT_VERSION, "splits": index}))
+
+
+def load_sources(recording: Recording) -> dict[str, Source]:
+    folder = recording.folder / _FOLDER
+    if not (folder / "source.json").exists():
+        return {}
+    sources = {}
+    try:
+        saved = json.loads((folder / "source.json").read_text())
+        if saved["format_version"] > _FORMAT_VERSION:
+            raise ValueError("its format is newer than this version reads")
+        for split, stem in file_stems(saved["splits"]).items():
+            entry = saved["splits"][split]
+            with np.load(folder / f"{stem}.npz") as file:
+                arrays = dict(file)
+            judgements = None
+            if "items" in arrays:
+                single_votes = (arrays.pop(name) for name in ("items", "annotators", "labels"))
+                judgements = Judgements(*single_votes, annotator_names=tuple(entry["annotator_names"]))  # type: ignore[misc]
+            sources[split] = Source(
+                texts=pq.read_table(folder / f"{stem}.parquet"),
+                judgements=judgements,
+                provenance=entry["provenance"],
+                notes=tuple(entry["notes"]),
+                **arrays,
+            )
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise damaged(recording.folder, f"{_FOLDER}/ cannot be read ({error})") from error
+    return sources

@@ -1,0 +1,101 @@
+"""The part of an audit folder that `Audit.open` reads: `summary.json`, `scores/` and `details/`."""
+
+import json
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ..errors import DifficultyError
+from .spill import collect
+
+FORMAT_VERSION = 1
+SUMMARY_NAME = "summary.json"
+_TABLES = ("scores", "details")
+
+Parts = tuple[dict[str, Any], dict[str, pa.Table], dict[str, pa.Table]]
+
+
+def file_stems(splits: Iterable[str]) -> dict[str, str]:
+    """For each split, a distinct name that is valid both as a file's and as a split's in `datasets`."""
+    stems: dict[str, str] = {}
+    for split in splits:
+        stem = re.sub(r"\W", "_", split, flags=re.ASCII) or "_"
+        while stem.lower() in {"all", *map(str.lower, stems.values())}:
+            stem += "_"
+        stems[split] = stem
+    return stems
+
+
+def check_destination(folder: Path) -> None:
+    """Refuse a folder in which an audit would replace files that no audit wrote."""
+    if folder.exists() and not folder.is_dir():
+        raise DifficultyError(f"{folder} is a file; give a folder to write the audit to.")
+    taken = [name for name in (SUMMARY_NAME, "README.md", "report.html", *_TABLES) if (folder / name).exists()]
+    if taken and not _holds_audit(folder):
+        raise DifficultyError(f"{folder} holds a {taken[0]} that is not from an audit; choose another folder.")
+
+
+def _holds_audit(folder: Path) -> bool:
+    try:
+        return {"format_version", "verdicts"} <= json.loads((folder / SUMMARY_NAME).read_bytes()).keys()
+    except (OSError, ValueError, AttributeError):
+        return False
+
+
+def write_audit(folder: Path, parts: Parts) -> None:
+    """Write everything under another name first, so that a full disk leaves an earlier audit whole."""
+    summary, *tables = parts
+    folder.mkdir(parents=True, exist_ok=True)
+    drafts = {folder / SUMMARY_NAME: folder / f".{SUMMARY_NAME}"}
+    try:
+        text = json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False)
+        drafts[folder / SUMMARY_NAME].write_text(text + "\n", encoding="utf-8")
+        for kind, by_split in zip(_TABLES, tables, strict=True):
+            for split, stem in file_stems(by_split).items():
+                draft = drafts[folder / kind / f"{stem}.parquet"] = folder / f".{kind}-{stem}"
+                pq.write_table(by_split[split], draft, row_group_size=100_000)
+        for path, draft in drafts.items():
+            path.parent.mkdir(exist_ok=True)
+            draft.replace(path)
+    finally:
+        for draft in drafts.values():
+            draft.unlink(missing_ok=True)
+    for stale in {path for kind in _TABLES for path in (folder / kind).glob("*.parquet")} - drafts.keys():
+        stale.unlink()
+
+
+def read_audit(folder: Path) -> Parts:
+    if not (folder / SUMMARY_NAME).is_file():
+        raise DifficultyError(f"{folder} is not an audit: it has no {SUMMARY_NAME}. `hf-difficulty audit` writes one.")
+    try:
+        summary = json.loads((folder / SUMMARY_NAME).read_bytes())
+        if summary["format_version"] <= FORMAT_VERSION:
+            stems = file_stems(summary["splits"])
+            scores, details = (
+                {
+                    split: _read_table(folder / kind / f"{stem}.parquet", summary["splits"][split]["rows"])
+                    for split, stem in stems.items()
+                }
+                for kind in _TABLES
+            )
+            return summary, scores, details
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        cause = f"{SUMMARY_NAME} lacks {error}" if isinstance(error, KeyError) else str(error).splitlines()[0]
+        raise DifficultyError(
+            f"The audit in {folder} is damaged ({cause}); make it again with `hf-difficulty report`."
+        ) from error
+    raise DifficultyError(
+        f"The audit in {folder} has format {summary['format_version']}, newer than the format {FORMAT_VERSION} that "
+        "this version reads; upgrade hf_difficulty."
+    )
+
+
+def _read_table(path: Path, n_rows: int) -> pa.Table:
+    with pq.ParquetFile(path) as file:
+        if file.metadata.num_rows != n_rows:
+            raise ValueError(f"{path.name} has {file.metadata.num_rows} rows, not {n_rows}")
+        return collect(file.iter_batches())

@@ -1,0 +1,60 @@
+"""The dataset card: `README.md` of an audit folder."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import yaml
+
+from ..audit import Audit
+from ..audit.storage import file_stems
+from ..audit.verdicts import MEANINGS, NO_VERDICT
+from .markdown import Raw, render_markdown
+from .review import review_table
+
+_EXAMPLES = 10
+
+
+def render_card(audit: Audit, pictures: Sequence[str]) -> str:
+    """The whole card, with the metadata that lets `load_dataset` read the folder."""
+    sources = dict.fromkeys(each["source"] for each in audit.summary["provenance"]["data"].values())
+    title = f"Audit of {' and '.join(sources)}" if sources else "Dataset audit"
+    metadata = {"pretty_name": title, "tags": ["hf_difficulty", "data-quality"], "configs": [dataset_config(audit)]}
+    front_matter = yaml.safe_dump(metadata, sort_keys=False, allow_unicode=True)
+    return f"---\n{front_matter}---\n\n{render_body(audit, pictures, title=title)}"
+
+
+def dataset_config(audit: Audit, name: str = "default", prefix: str = "") -> dict[str, Any]:
+    """The card's entry for the score files, which lie under `prefix`."""
+    stems = file_stems(audit.splits).values()
+    return {
+        "config_name": name,
+        "data_files": [{"split": stem, "path": f"{prefix}scores/{stem}.parquet"} for stem in stems],
+    }
+
+
+def render_body(audit: Audit, pictures: Sequence[str], *, title: str, prefix: str = "", level: int = 1) -> str:
+    """The card's text, with its title at heading `level` and its pictures under `prefix`."""
+    summary = audit.summary
+    examples = review_table(audit)[:_EXAMPLES].to_pylist() if audit.text_columns else []
+    verdicts = {
+        name: [
+            each["no_verdict"] if name == NO_VERDICT else each["verdicts"][name] for each in summary["splits"].values()
+        ]
+        for name in MEANINGS
+    }
+    return render_markdown(
+        "card.md.jinja",
+        title=title,
+        heading=Raw("#" * level),
+        summary=summary,
+        held_out=summary["splits"].get(summary["held_out_split"]),
+        verdicts={name: counts for name, counts in verdicts.items() if any(counts) or name == "mislabelled"},
+        meanings=MEANINGS,
+        pictures={name: Raw(f"{prefix}{name}.png") for name in pictures},
+        examples=[
+            {**row, "text": " / ".join(filter(None, map(row.get, audit.text_columns)))}
+            for row in examples
+            if row["verdict"] == "mislabelled"
+        ],
+        columns={name for split in audit.splits for name in audit._table(split).column_names},
+    )

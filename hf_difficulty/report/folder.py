@@ -1,0 +1,26 @@
+"""Writing the audit folder."""
+
+from os import PathLike
+from pathlib import Path
+
+from ..audit import Audit
+from ..audit.storage import check_destination, write_audit
+from .card import render_card
+from .pictures import save_pictures
+from .review import write_review
+
+
+def save_report(audit: Audit, folder: str | PathLike[str]) -> Path:
+    """Write the audit folder: scores, `summary.json`, `review.csv`, `report.html`, and a dataset card with pictures.
+
+    An earlier audit in the folder is replaced, but a `review.csv` that someone has edited is kept as `review.1.csv`.
+
+    Raises:
+        DifficultyError: If the folder holds a `README.md` or the like that is not from an audit.
+    """
+    folder = Path(folder).expanduser()
+    check_destination(folder)
+    write_audit(folder, (audit.summary, audit._scores, audit._paths))
+    write_review(audit, folder)
+    (folder / "README.md").write_text(render_card(audit, save_pictures(audit, folder)), encoding="utf-8")
+    return folder

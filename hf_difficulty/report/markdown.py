@@ -1,0 +1,39 @@
+"""Markdown templates in which every value stays text."""
+
+import re
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+_MARKUP = re.compile(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|:(?=//)|(?<=www)\.|@")
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "{": "&#123;", "}": "&#125;"})
+
+
+class Raw(str):
+    """Markdown that is already safe."""
+
+
+def escape(value: Any) -> str:
+    """A value as one line that shows as typed, also in a table cell. `None` becomes a dash."""
+    if isinstance(value, Raw):
+        return value
+    line = " ".join(str("\N{EN DASH}" if value is None else value).split())
+    return _MARKUP.sub(r"\\\g<0>", line).translate(_ENTITIES)
+
+
+def _number(value: float | None, style: str = ",") -> str | None:
+    return None if value is None else Raw(format(value, style))
+
+
+def render_markdown(template: str, **values: Any) -> str:
+    """Fill a template of `templates/`. Its filter `number` takes a format, as in `accuracy | number(".1%")`."""
+    environment = Environment(
+        loader=PackageLoader("hf_difficulty.report"),
+        finalize=escape,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters["number"] = _number
+    return environment.get_template(template).render(values)

@@ -1,0 +1,88 @@
+"""From a dataset to its audit, through one fine-tune."""
+
+import tempfile
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..audit import Audit
+from ..audit.sources import save_sources, source_of
+from ..audit.storage import check_destination
+from ..data import DataOptions, LabelledData, hold_out, read_splits
+from ..report import save_report
+from .options import TrainOptions, split_options
+from .progress import Reporter
+
+
+def audit_dataset(
+    dataset: Any,
+    eval_dataset: Any = None,
+    *,
+    out: str | PathLike[str] | None = None,
+    quiet: bool = False,
+    **options: Any,
+) -> Audit:
+    """Fine-tune a model once and score every row: the `audit` command, from Python.
+
+    Args:
+        dataset: A `Dataset`, a `DatasetDict`, a `DataFrame`, a file, a folder or a Hub id.
+        eval_dataset: Rows to score but not train on. By default the dataset's own validation split, or else a
+            stratified tenth of its rows.
+        out: Where to write the audit folder, with the recording and the model. Without it nothing stays on disk.
+        quiet: Print no notes and no progress.
+        **options: The command's flags, as `text=["premise", "hypothesis"]`, `label="gold"` or `max_rows=5000`.
+    """
+    folder = None if out is None else Path(out)
+    return run_audit(dataset, eval_dataset, folder, *split_options(options), Reporter(quiet=quiet))
+
+
+def run_audit(
+    source: Any, eval_source: Any, out: Path | None, reading: DataOptions, training: TrainOptions, reporter: Reporter
+) -> Audit:
+    if out is not None:
+        check_destination(out)
+    return audit_splits(
+        read_for_training(source, eval_source, reading, training.seed, reporter), out, training, reporter
+    )
+
+
+def read_for_training(
+    source: Any, eval_source: Any, reading: DataOptions, seed: int, reporter: Reporter
+) -> dict[str, LabelledData]:
+    """The splits `train`, all labelled, and `eval`. Unlabelled rows join a held-out share, or else are `unlabelled`."""
+    data, evaluation = read_splits(source, eval_source, reading, seed=seed)
+    for each in filter(None, (data, evaluation)):
+        columns = ", ".join([*each.text_columns, *each.choice_columns]) or each.image_column
+        label = each.label_column or "the majority of the votes"
+        reporter.note(
+            f"{each.source}: {len(each):,} rows; input from {columns}; {len(each.class_names)} classes from {label}."
+        )
+        for note in each.notes:
+            reporter.note(f"  {note}")
+    if evaluation is None:
+        data, evaluation = hold_out(data, seed=seed)
+        reporter.note(f"Holding out {len(evaluation):,} rows; they are scored too.")
+    is_labelled = data.labels >= 0
+    if np.all(is_labelled):
+        return {"train": data, "eval": evaluation}
+    return {"train": data.take(is_labelled), "eval": evaluation, "unlabelled": data.take(~is_labelled)}
+
+
+def audit_splits(
+    splits: dict[str, LabelledData], out: Path | None, training: TrainOptions, reporter: Reporter
+) -> Audit:
+    from .finetune import fine_tune  # only now, so that a mistake in the data is reported without waiting for torch
+
+    train = splits["train"]
+    held_out = {name: data for name, data in splits.items() if name != "train"}
+    with tempfile.TemporaryDirectory() as scratch:
+        recording, notes = fine_tune(train, held_out, out or Path(scratch), training, reporter, save_model=bool(out))
+        splits = {**splits, "train": replace(train, notes=(*train.notes, *notes))}
+        save_sources(recording, {name: source_of(data) for name, data in splits.items()})
+        audit = Audit.from_recording(recording)
+    if out is not None:
+        save_report(audit, out)
+    return audit

@@ -1,0 +1,146 @@
+"""A pretrained model for the data's task, and the data in the form that the model reads."""
+
+import io
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import torch
+import transformers
+from datasets import Dataset
+from numpy.typing import NDArray
+from PIL import Image, ImageOps
+
+from ..data import LabelledData
+from ..errors import DifficultyError
+from .options import IMAGE_MODEL, TEXT_MODEL, TrainOptions
+
+_ROWS_TOKENISED_AT_ONCE = 4096
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """One split, ready for a Trainer. `lengths` are in tokens (1 for an image); `n_cut` rows were too long."""
+
+    dataset: Dataset
+    lengths: NDArray[np.int64]
+    n_cut: int = 0
+
+
+@dataclass(frozen=True)
+class Pretrained:
+    """A model with a new head, and what turns rows into its batches."""
+
+    name: str
+    model: Any
+    processor: Any
+    collator: Callable[..., Any]
+    max_length: int
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Width and depth; those of a base-size model where the config does not say."""
+        config = self.model.config.get_text_config()
+        return getattr(config, "hidden_size", 768), getattr(config, "num_hidden_layers", 12)
+
+    def encode(self, data: LabelledData) -> Encoded:
+        if data.task == "image":
+            table = pa.table({"image": data.inputs[data.image_column], "labels": data.labels})
+            return Encoded(_as_dataset(table), np.ones(len(data), np.int64))
+        batches = data.inputs.to_batches(_ROWS_TOKENISED_AT_ONCE)
+        tables, lengths = zip(*(self._tokenise(batch, data) for batch in batches if len(batch)), strict=True)
+        table = pa.concat_tables(tables).append_column("labels", pa.array(data.labels))
+        return Encoded(_as_dataset(table.drop_columns("cut")), np.concatenate(lengths), pc.sum(table["cut"]).as_py())
+
+    def _tokenise(self, batch: pa.RecordBatch, data: LabelledData) -> tuple[pa.Table, NDArray[np.int64]]:
+        def rows(columns: tuple[str, ...]) -> list[list[str]]:
+            return [batch[column].fill_null("").to_pylist() for column in columns]
+
+        fields = rows(data.text_columns)
+        per_row = len(data.choice_columns) or 1
+        if data.choice_columns:
+            choices = [choice for row in zip(*rows(data.choice_columns), strict=True) for choice in row]
+            contexts = [" ".join(row) for row in zip(*fields, strict=True) for _ in range(per_row)]
+            fields = [contexts, choices] if contexts else [choices]
+
+        # One token past the limit shows which rows are cut; only a batch that holds one is tokenised again.
+        tokens = self.processor(*fields, truncation=True, max_length=self.max_length + 1)
+        lengths = np.array([len(ids) for ids in tokens["input_ids"]]).reshape(-1, per_row).max(axis=1)
+        cut = lengths > self.max_length
+        if cut.any():
+            tokens = self.processor(*fields, truncation=True, max_length=self.max_length)
+        columns = {name: pa.array(values, pa.list_(pa.int32())) for name, values in tokens.items()}
+        if data.choice_columns:
+            offsets = np.arange(len(batch) + 1) * per_row
+            columns = {name: pa.ListArray.from_arrays(offsets, values) for name, values in columns.items()}
+        return pa.table({**columns, "cut": cut}), np.minimum(lengths, self.max_length) * per_row
+
+
+def load_pretrained(data: LabelledData, options: TrainOptions) -> Pretrained:
+    """Load the chosen model with a head for the data's classes."""
+    name = str(options.model or (IMAGE_MODEL if data.task == "image" else TEXT_MODEL))
+    head = {
+        "id2label": dict(enumerate(data.class_names)),
+        "label2id": {label: index for index, label in enumerate(data.class_names)},
+        "problem_type": "single_label_classification",
+        "ignore_mismatched_sizes": True,
+        "trust_remote_code": False,
+        "dtype": torch.float32,
+    }
+    with _loading(name):
+        if data.task == "image":
+            model = transformers.AutoModelForImageClassification.from_pretrained(name, **head)
+            processor = transformers.AutoImageProcessor.from_pretrained(name, trust_remote_code=False)
+            return Pretrained(name, model, processor, partial(_collate_images, processor), options.max_length)
+        if data.task == "multiple_choice":
+            model = transformers.AutoModelForMultipleChoice.from_pretrained(name, **head)
+        else:
+            model = transformers.AutoModelForSequenceClassification.from_pretrained(name, **head)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+
+    if tokenizer.pad_token is None:
+        tokenizer.pad_token = tokenizer.eos_token
+    model.config.pad_token_id = tokenizer.pad_token_id
+    # RoBERTa's kind reserves two positions.
+    positions = getattr(model.config, "max_position_embeddings", None) or options.max_length + 2
+    max_length = min(options.max_length, tokenizer.model_max_length, positions - 2)
+    collator = (
+        transformers.DataCollatorForMultipleChoice if data.choice_columns else transformers.DataCollatorWithPadding
+    )
+    return Pretrained(name, model, tokenizer, collator(tokenizer), max_length)
+
+
+@contextmanager
+def _loading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        cause = str(error).strip().splitlines()[0].rstrip(".")
+        raise DifficultyError(
+            f"The model {name!r} did not load ({cause}). Give --model a Hub id or a folder that suits the task."
+        ) from error
+
+
+def _as_dataset(table: pa.Table) -> Dataset:
+    return Dataset(table, fingerprint=uuid.uuid4().hex)  # or the whole table would be hashed
+
+
+def _collate_images(processor: Any, rows: list[dict[str, Any]]) -> dict[str, Any]:
+    images = [_open_image(row["image"]) for row in rows]
+    return {**processor(images, return_tensors="pt"), "labels": torch.tensor([row["labels"] for row in rows])}
+
+
+def _open_image(image: dict[str, Any]) -> Image.Image:
+    try:
+        with Image.open(io.BytesIO(image["bytes"]) if image.get("bytes") else image["path"]) as opened:
+            return ImageOps.exif_transpose(opened).convert("RGB")
+    except (OSError, Image.DecompressionBombError) as error:
+        raise DifficultyError(
+            f"The image {image.get('path')} cannot be read ({error}); replace or remove it."
+        ) from error

@@ -1,0 +1,185 @@
+"""One recorded fine-tune: the step that every study shares."""
+
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import transformers
+from transformers import PrinterCallback, TrainerCallback, TrainingArguments
+from transformers.trainer_pt_utils import LengthGroupedSampler
+
+from .._files import move_aside
+from ..data import LabelledData
+from ..errors import DifficultyError
+from ..recording import Recording
+from ..training import DifficultyConfig, DifficultyTrainer
+from .encoding import Encoded, Pretrained, load_pretrained
+from .options import TrainOptions
+from .progress import Reporter, duration
+
+_WARM_UP = 0.1
+_COST_OF_SCORING = 0.3  # of a token in evaluation mode, against one in training
+_SECONDS_BEFORE_ESTIMATE = 5
+
+
+def fine_tune(
+    train: LabelledData,
+    held_out: Mapping[str, LabelledData],
+    folder: Path,
+    options: TrainOptions,
+    reporter: Reporter,
+    *,
+    save_model: bool = True,
+    **difficulty: Any,
+) -> tuple[Recording, list[str]]:
+    """Train on the labelled rows of `train`, and keep the last epoch, so that no held-out row chooses the model.
+
+    Writes `recording/`, and where wanted `model/` and `checkpoints/epoch-N/`, under `folder`. `difficulty` holds
+    options of `DifficultyConfig`.
+
+    Returns:
+        The recording, and notes on what was done to the rows.
+    """
+    if np.count_nonzero(train.class_counts()) < 2:
+        raise DifficultyError(f"The training rows of {train.source} hold fewer than two classes; check --label.")
+    with _quiet_transformers():
+        transformers.set_seed(options.seed)
+        pretrained = load_pretrained(train, options)
+        splits = {name: pretrained.encode(data) for name, data in {"train": train, **held_out}.items()}
+        notes = [
+            f"{split.n_cut:,} rows of {name} were cut to {pretrained.max_length} tokens; --max-length sets the limit."
+            for name, split in splits.items()
+            if split.n_cut
+        ]
+        args = _training_arguments(train, pretrained, folder, options)
+        config = DifficultyConfig(folder=str(folder / "recording"), metrics=(), **difficulty)
+        move_aside(folder / "recording")
+        trainer = _StudyTrainer(pretrained, splits, args, config, reporter)
+        if options.keep_checkpoints:
+            move_aside(folder / "checkpoints")
+            trainer.add_callback(_EpochCheckpoints(pretrained, folder / "checkpoints"))
+        for note in notes:
+            reporter.note(note)
+        reporter.note(
+            f"Fine-tuning {pretrained.name} on {len(train):,} rows: {args.num_train_epochs} "
+            f"epoch{'s' * (args.num_train_epochs != 1)} at learning rate {args.learning_rate:g}, on {args.device}."
+        )
+        with reporter.bars():
+            trainer.train()
+        if save_model:
+            move_aside(folder / "model")
+            _save(pretrained, folder / "model")
+    return Recording.open(folder / "recording"), notes
+
+
+def _training_arguments(
+    train: LabelledData, pretrained: Pretrained, folder: Path, options: TrainOptions
+) -> TrainingArguments:
+    args = TrainingArguments(
+        str(folder),
+        num_train_epochs=options.epochs_for(len(train), len(train.class_names)),
+        learning_rate=options.learning_rate_for(*pretrained.size),
+        warmup_steps=_WARM_UP,
+        per_device_train_batch_size=options.batch_size,
+        per_device_eval_batch_size=2 * options.batch_size,
+        seed=options.seed,
+        remove_unused_columns=False,
+        save_strategy="no",
+        logging_strategy="no",
+        report_to="none",
+        disable_tqdm=True,
+    )
+    args.dataloader_pin_memory = args.device.type == "cuda"
+    return args
+
+
+class _StudyTrainer(DifficultyTrainer):
+    """Batches rows of like length, which about halves the time, and reports progress."""
+
+    def __init__(
+        self,
+        pretrained: Pretrained,
+        splits: Mapping[str, Encoded],
+        args: TrainingArguments,
+        config: DifficultyConfig,
+        reporter: Reporter,
+    ) -> None:
+        super().__init__(
+            model=pretrained.model,
+            args=args,
+            data_collator=pretrained.collator,
+            train_dataset=splits["train"].dataset,
+            eval_dataset={name: split.dataset for name, split in splits.items() if name != "train"} or None,
+            difficulty=config,
+        )
+        self.remove_callback(PrinterCallback)
+        self._lengths = splits["train"].lengths
+        self._reporter = reporter
+        trained = int(self._lengths.sum())
+        held_out = sum(int(split.lengths.sum()) for split in splits.values()) - trained
+        scored = args.num_train_epochs * held_out + trained
+        self._estimate = _Estimate(args.num_train_epochs * trained + _COST_OF_SCORING * scored, reporter)
+
+    def _get_train_sampler(self, *args: Any, **kwargs: Any) -> Any:
+        return LengthGroupedSampler(self.args.train_batch_size, lengths=self._lengths.tolist())
+
+    def training_step(self, model: Any, inputs: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
+        self._estimate.add(inputs["input_ids"].numel() if "input_ids" in inputs else len(inputs["labels"]))
+        self._reporter.advance("Training", self.state.global_step + 1, self.state.max_steps)
+        return super().training_step(model, inputs, *args, **kwargs)
+
+    def _on_snapshot_batch(self, split: str, done: int, total: int) -> None:
+        self._reporter.advance(f"Scoring {split}", done, total)
+
+
+class _Estimate:
+    """Says once how long the run will take. It counts tokens, not steps, as the longest batches come first."""
+
+    def __init__(self, total_tokens: float, reporter: Reporter) -> None:
+        self._total_tokens = total_tokens
+        self._reporter = reporter
+        self._steps = self._tokens = 0
+        self._start = 0.0
+        self._is_told = False
+
+    def add(self, tokens: int) -> None:
+        """Call before each step."""
+        self._steps += 1
+        if self._steps <= 2:  # the first step pays for warming up, so the clock starts at the second
+            self._start, self._tokens = time.monotonic(), 0
+        elif not self._is_told and (seconds := time.monotonic() - self._start) > _SECONDS_BEFORE_ESTIMATE:
+            self._is_told = True
+            self._reporter.note(f"This will take {duration(seconds / self._tokens * self._total_tokens)}.")
+        self._tokens += tokens
+
+
+class _EpochCheckpoints(TrainerCallback):
+    def __init__(self, pretrained: Pretrained, folder: Path) -> None:
+        self._pretrained = pretrained
+        self._folder = folder
+
+    def on_epoch_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        _save(self._pretrained, self._folder / f"epoch-{round(state.epoch)}")
+
+
+def _save(pretrained: Pretrained, folder: Path) -> None:
+    pretrained.model.save_pretrained(folder)
+    pretrained.processor.save_pretrained(folder)
+
+
+@contextmanager
+def _quiet_transformers() -> Iterator[None]:
+    """Hide the loading report: that the head is new is the point here, not a fault."""
+    logging = transformers.logging
+    verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if had_bars:
+            logging.enable_progress_bar()

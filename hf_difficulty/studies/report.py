@@ -1,0 +1,59 @@
+"""From a finished recording to an audit folder."""
+
+import tempfile
+from pathlib import Path
+
+from ..audit import Audit
+from ..audit.sources import load_sources
+from ..audit.storage import check_destination
+from ..data import DataOptions, LabelledData, read_labelled, read_splits
+from ..errors import DifficultyError
+from ..recording import Recording
+from ..report import save_report
+
+
+def report_recording(
+    folder: Path, source: str | None, eval_source: str | None, out: Path, reading: DataOptions
+) -> Audit:
+    """Audit a recording, or the one inside a Trainer's or an audit's folder, or a folder of cartography's files."""
+    check_destination(out)
+    with tempfile.TemporaryDirectory() as scratch:
+        recording = _open(folder, Path(scratch))
+        audit = Audit.from_recording(recording, _read_data(recording, source, eval_source, reading))
+    save_report(audit, out)
+    return audit
+
+
+def _open(folder: Path, scratch: Path) -> Recording:
+    for dynamics in (folder, folder / "training_dynamics"):
+        if any(dynamics.glob("dynamics_epoch_*.jsonl")):
+            return Recording.from_cartography(scratch / "recording", dynamics)
+    return Recording.open(
+        next((folder / name for name in ("_difficulty", "recording") if (folder / name).is_dir()), folder)
+    )
+
+
+def _read_data(
+    recording: Recording, source: str | None, eval_source: str | None, reading: DataOptions
+) -> dict[str, LabelledData] | None:
+    held_out = [name for name in recording.splits if recording.held_out(name)]
+    given = {recording.splits[0]: source} if source else {}
+    if eval_source:
+        if not held_out or held_out[0] in given:
+            raise DifficultyError(f"The recording has only the split {recording.splits[0]!r}; give --data alone.")
+        given[held_out[0]] = eval_source
+
+    if stored := load_sources(recording):  # the audit command left the rows there, so the files are only checked
+        for name, path in given.items():
+            known = stored[name].provenance
+            if read_labelled(path, DataOptions(**known["options"])).fingerprint != known["fingerprint"]:
+                raise DifficultyError(
+                    f"{path} is not the data that was recorded; this recording needs no --data or --eval."
+                )
+        return None
+    if source and eval_source:
+        train, evaluation = read_splits(source, eval_source, reading)
+        return {name: data for name, data in zip(given, (train, evaluation), strict=True) if data is not None}
+    if eval_source and (reading.eval_text or reading.eval_label):
+        reading = reading.for_evaluation()
+    return {name: read_labelled(path, reading) for name, path in given.items()}

@@ -1,0 +1,80 @@
+"""What the studies of several trainings share: runs that are kept once finished, and the folder of results."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .._files import plain, write_atomically
+from .._version import __version__
+from ..data import LabelledData
+from ..errors import DifficultyError
+from ..recording import Recording
+from ..report.markdown import render_markdown
+from .options import TrainOptions
+from .progress import Reporter
+
+_FORMAT_VERSION = 1
+
+
+def recorded_run(
+    train: LabelledData,
+    held_out: Mapping[str, LabelledData],
+    folder: Path,
+    options: TrainOptions,
+    reporter: Reporter,
+    *,
+    save_model: bool = False,
+    **difficulty: Any,
+) -> Recording:
+    """`fine_tune`, unless `folder` already holds a finished run on the same rows with the same settings."""
+    rows = {name: _digest(data) for name, data in {"train": train, **held_out}.items()}
+    settings = {"rows": rows, "options": asdict(options), "save_model": save_model, "difficulty": difficulty}
+    stamp = json.dumps({"format_version": _FORMAT_VERSION, **settings}, indent=1, sort_keys=True, default=repr)
+    finished = folder / "finished.json"
+    if finished.exists() and finished.read_text(encoding="utf-8") == stamp:
+        reporter.note(f"Keeping the finished run {folder.name}.")
+        return Recording.open(folder / "recording")
+
+    from .finetune import fine_tune
+
+    finished.unlink(missing_ok=True)
+    recording, _ = fine_tune(train, held_out, folder, options, reporter, save_model=save_model, **difficulty)
+    write_atomically(finished, stamp)
+    return recording
+
+
+def _digest(data: LabelledData) -> str:
+    digest = hashlib.sha256(json.dumps([data.task, data.class_names]).encode())
+    for array in (data.labels, data.votes):
+        digest.update(b"" if array is None else np.ascontiguousarray(array).tobytes())
+    for column in data.inputs.columns:
+        for start in range(0, len(column), 1000):
+            digest.update(repr(column[start : start + 1000].to_pylist()).encode())
+    return digest.hexdigest()
+
+
+def check_study_folder(out: Path, study: str) -> None:
+    """Refuse, before any training, a folder in which the study would replace something else's files."""
+    if out.exists() and not out.is_dir():
+        raise DifficultyError(f"{out} is a file; give --out a folder.")
+    try:
+        is_ours = json.loads((out / "summary.json").read_bytes())["study"] == study
+    except (OSError, ValueError, KeyError, TypeError):
+        is_ours = False
+    taken = [name for name in ("summary.json", "README.md") if (out / name).exists()]
+    if taken and not is_ours:
+        raise DifficultyError(f"{out} holds a {taken[0]} that is not from `{study}`; give --out another folder.")
+
+
+def save_study(out: Path, study: str, figures: Mapping[str, Any], **values: Any) -> dict[str, Any]:
+    """Write `summary.json`, and `README.md` from the template `<study>.md.jinja`, which gets `summary` and `values`."""
+    summary = {"format_version": _FORMAT_VERSION, "study": study, "version": __version__, **plain(figures)}
+    out.mkdir(parents=True, exist_ok=True)
+    write_atomically(out / "summary.json", json.dumps(summary, indent=2, ensure_ascii=False) + "\n")
+    write_atomically(out / "README.md", render_markdown(f"{study}.md.jinja", summary=summary, **values))
+    return summary

@@ -4,35 +4,64 @@ Rows are the first axis and classes the last. A label of -1 or -100 marks an unl
 probabilities unless `from_logits=True`. Entropy and PVI are in bits.
 """
 
+from .alignment import HumanAlignment, aggregated_coverage, coverage, human_alignment
+from .annotators import Consensus, dawid_skene, krippendorff_alpha
 from .calibration_error import Calibration, calibration, expected_calibration_error
 from .conformal import ConformalPredictor, cross_conformal_sets
+from .correlations import Correlation, correlation
 from .dynamics import REGIONS, DataMap, Regions, accuracy_by_step, data_map, early_exit, map_regions
 from .information import UsableInformation, label_frequencies, pointwise_v_information
+from .plausibilities import Plausibilities, inverse_rank_normalization
+from .pool import DEPTH_GROUPS, INDICATORS, DepthGroups, PoolIndicators, depth_groups, pool_indicators
 from .probabilities import entropy, log_softmax, softmax
 from .temperature import fit_temperature
-from .votes import annotation_certainty, annotation_entropy, dissensus
+from .uncertain_truth import AdjustedScore, annotation_certainty, ua_accuracy, ua_average_overlap, ua_set_accuracy
+from .utility_sets import utility_maximizing_sets
+from .votes import annotation_entropy, dissensus
 
 __all__ = [
+    "DEPTH_GROUPS",
+    "INDICATORS",
     "REGIONS",
+    "AdjustedScore",
     "Calibration",
     "ConformalPredictor",
+    "Consensus",
+    "Correlation",
     "DataMap",
+    "DepthGroups",
+    "HumanAlignment",
+    "Plausibilities",
+    "PoolIndicators",
     "Regions",
     "UsableInformation",
     "accuracy_by_step",
+    "aggregated_coverage",
     "annotation_certainty",
     "annotation_entropy",
     "calibration",
+    "correlation",
+    "coverage",
     "cross_conformal_sets",
     "data_map",
+    "dawid_skene",
+    "depth_groups",
     "dissensus",
     "early_exit",
     "entropy",
     "expected_calibration_error",
     "fit_temperature",
+    "human_alignment",
+    "inverse_rank_normalization",
+    "krippendorff_alpha",
     "label_frequencies",
     "log_softmax",
     "map_regions",
     "pointwise_v_information",
+    "pool_indicators",
     "softmax",
+    "ua_accuracy",
+    "ua_average_overlap",
+    "ua_set_accuracy",
+    "utility_maximizing_sets",
 ]

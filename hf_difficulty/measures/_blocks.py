@@ -29,8 +29,8 @@ def read_block(values: Any, rows: slice, name: str) -> Floats:
     return np.asfortranarray(block) if block.shape[-1] <= _FEW_CLASSES else np.ascontiguousarray(block)
 
 
-def blocks(predictions: Any, *, from_logits: bool, name: str = "predictions") -> Iterator[tuple[slice, Floats]]:
-    """Yield checked blocks of logits or probabilities, each with the rows that it holds."""
+def blocks(predictions: Any, *, from_logits: bool | None, name: str = "predictions") -> Iterator[tuple[slice, Floats]]:
+    """Yield checked blocks of logits or probabilities, each with the rows that it holds. `None` is either."""
     for rows in row_slices(predictions.shape):
         block = read_block(predictions, rows, name)
         check_block(block, rows.start, name, from_logits=from_logits)
@@ -40,7 +40,7 @@ def blocks(predictions: Any, *, from_logits: bool, name: str = "predictions") ->
 def step_blocks(predictions: Any, *, from_logits: bool | None) -> Iterator[tuple[slice, Floats, Bools]]:
     """Like `blocks` for shape (rows, steps, classes), also saying which steps were seen.
 
-    A step that is all NaN was not seen, and is given equal values. With `from_logits=None`, any finite scores pass.
+    A step that is all NaN was not seen, and is given equal values.
     """
     for rows in row_slices(predictions.shape):
         block = read_block(predictions, rows, "predictions")
@@ -49,7 +49,7 @@ def step_blocks(predictions: Any, *, from_logits: bool | None) -> Iterator[tuple
             seen = ~np.isnan(block).all(axis=-1)
             block = block.copy(order="K")
             block[~seen] = 1 / block.shape[-1]
-        check_block(block, rows.start, "predictions", from_logits=from_logits is not False)
+        check_block(block, rows.start, "predictions", from_logits=from_logits)
         yield rows, block, seen
 
 

@@ -1,4 +1,4 @@
-"""The chance that each part of a Dirichlet vector is its largest, by quadrature."""
+"""The Dirichlet distribution: samples in log space, and the chance that each part is the largest."""
 
 import numpy as np
 from scipy.special import gammainc, gammainccinv, gammaincinv, gammaln
@@ -60,3 +60,15 @@ def _nodes(shapes: Floats) -> tuple[Floats, Floats]:
     centre, width = np.log(peak), peak**-0.5
     x = np.linspace(np.arcsinh((lowest - centre) / width), np.arcsinh((highest - centre) / width), _N_NODES, axis=1)
     return centre[:, None] + width[:, None] * np.sinh(x), np.cosh(x)
+
+
+def log_gamma_samples(rng: np.random.Generator, shapes: Floats | float, size: tuple[int, ...]) -> Floats:
+    """Logarithms of unit-rate Gamma draws. Drawn directly, small shapes would underflow to 0 and tie."""
+    return np.log(rng.standard_gamma(shapes + 1, size)) - rng.standard_exponential(size) / shapes
+
+
+def log_total(log_weights: Floats) -> Floats:
+    """The logarithm of the sum along the last axis, which is kept."""
+    top = log_weights.max(axis=-1, keepdims=True)
+    # The floor spares exp its slow path through numbers that are too small to count.
+    return top + np.log(np.exp(np.maximum(log_weights - top, -100)).sum(axis=-1, keepdims=True))

@@ -35,7 +35,7 @@ class Scorer:
             return 1 - given
         tied_ahead = (probs == given[:, None]) & (np.arange(probs.shape[1]) < labels[:, None])
         rank = np.count_nonzero((probs > given[:, None]) | tied_ahead, axis=1)
-        return at_labels(self._by_rank(probs, _descending(probs)), rank)
+        return at_labels(self._by_rank(probs, descending(probs)), rank)
 
     def of_classes(self, probs: Floats) -> Floats:
         """The score of every class."""
@@ -53,7 +53,7 @@ class Scorer:
         if thresholds.shape[1] > 1:
             sets = self.of_classes(probs) <= thresholds
         else:  # Scores rise with rank, so a set is the top few classes, and sorting the values is enough.
-            ranked = _descending(probs)
+            ranked = descending(probs)
             sets = top_classes(probs, ranked, np.count_nonzero(self._by_rank(probs, ranked) <= thresholds, axis=1))
         sets &= (probs > 0) | np.isinf(thresholds)
         return sets if self.randomized else with_top_class(sets, probs)
@@ -69,7 +69,7 @@ class Scorer:
         return scores
 
 
-def _descending(probs: Floats) -> Floats:
+def descending(probs: Floats) -> Floats:
     return np.sort(probs, axis=1)[:, ::-1]
 
 

@@ -125,10 +125,26 @@ def as_votes(votes: Any, name: str = "votes") -> np.ndarray:
     return votes
 
 
-def check_block(block: Floats, start: int, name: str, *, from_logits: bool) -> None:
-    """Check the rows of logits or probabilities that begin at row `start`."""
+def check_same_shape(predictions: tuple[int, ...], votes: tuple[int, ...]) -> None:
+    if tuple(predictions) != tuple(votes):
+        raise DifficultyError(
+            f"The predictions have shape {tuple(predictions)} but the votes {votes}; they must match."
+        )
+
+
+def count_voted(has_votes: Bools) -> int:
+    """The number of rows with votes; none is an error."""
+    if not has_votes.any():
+        raise DifficultyError("No row has a vote; at least one must.")
+    return int(np.count_nonzero(has_votes))
+
+
+def check_block(block: Floats, start: int, name: str, *, from_logits: bool | None) -> None:
+    """Check the rows of logits or probabilities that begin at row `start`. With `None`, any finite scores pass."""
+    if from_logits not in (True, False, None):
+        raise DifficultyError(f"from_logits must be True or False, not {from_logits!r}.")
     with np.errstate(over="ignore", invalid="ignore"):
-        if from_logits:
+        if from_logits or from_logits is None:
             if np.isfinite(block).all():
                 return
         else:

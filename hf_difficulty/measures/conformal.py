@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from . import _thresholds
 from ._set_scores import Scorer, with_top_class
 from ._validation import (
     Bools,
@@ -21,8 +22,11 @@ from ._validation import (
     check_count,
     check_share,
     count_labelled,
+    count_voted,
     warn,
 )
+from .alignment import voted_blocks
+from .plausibilities import Plausibilities, as_shares
 from .probabilities import probability_blocks
 
 _FORMAT, _FORMAT_VERSION = "hf_difficulty.conformal", 1
@@ -111,10 +115,66 @@ class ConformalPredictor:
         labels = as_labels(labels, values.shape[0], n_classes, "calibration labels")
         n_labelled = count_labelled(labels)
         scores = _label_scores(scorer, values, labels, from_logits, "calibration predictions")
-        thresholds = _thresholds(scores, labels, alpha, n_classes if class_conditional else None)
-        warn_of_full_sets(thresholds, alpha)
-        threshold = tuple(thresholds.tolist()) if class_conditional else float(thresholds[0])
+        threshold = (
+            _thresholds.by_class(scores, labels, alpha, n_classes)
+            if class_conditional
+            else _thresholds.split(scores[labels >= 0], alpha)
+        )
+        _warn_of_full_sets(threshold, alpha)
         return cls(threshold, alpha, n_classes, n_labelled, allow_empty=bool(allow_empty), **asdict(scorer))
+
+    @classmethod
+    def fit_votes(
+        cls,
+        probs: ArrayLike,
+        votes: ArrayLike | Plausibilities,
+        *,
+        alpha: float = 0.1,
+        method: str = "lac",
+        n_draws: int = 10,
+        ecdf_correction: bool = False,
+        randomized: bool = False,
+        allow_empty: bool = True,
+        penalty: float = 0.01,
+        k_reg: int = 1,
+        seed: int = 0,
+        from_logits: bool = False,
+    ) -> Self:
+        """Monte Carlo conformal prediction: calibrate on labels drawn from the votes (Stutz et al., 2023).
+
+        Sets then cover a label drawn from a new row's votes, which `aggregated_coverage` measures. The promise is
+        `1 - alpha` for one draw or with the correction; otherwise it is `1 - 2 * alpha`, and in practice close to
+        `1 - alpha`. Rows without votes are skipped.
+
+        Args:
+            votes: Counts or shares of shape `(rows, classes)`, or `Plausibilities`, whose mean is used.
+            n_draws: The labels to draw for each row. More make the threshold steadier.
+            ecdf_correction: Spend a random half of the rows on calibrating the other half's p-values. This version
+                uses their finite-sample rank, where the paper uses the plain empirical distribution.
+            seed: For the draws and the halves, and for `randomized`.
+
+        The other arguments are those of `fit`.
+        """
+        check_share(alpha, "alpha")
+        check_count(n_draws, "n_draws", high=10_000)
+        scorer = Scorer(method, bool(randomized), penalty, k_reg, seed)
+        truth = as_shares(votes)
+        n_voted = count_voted(truth._has_votes)
+        rng = np.random.default_rng(seed)
+        parts = voted_blocks(probs, truth, from_logits)
+        scores = np.concatenate(
+            [
+                np.take_along_axis(scorer.of_classes(block), _draw(rng, shares, n_draws), axis=1)
+                for block, shares in parts
+            ]
+        )
+        threshold = (
+            _thresholds.ecdf_corrected(rng.permutation(scores), alpha)
+            if ecdf_correction
+            else _thresholds.split(scores, alpha)
+        )
+        _warn_of_full_sets(threshold, alpha, factor=2 if ecdf_correction else 1)
+        return cls(threshold, alpha, truth.shape[1], n_voted, allow_empty=bool(allow_empty), **asdict(scorer))
 
     def predict(self, probs: ArrayLike, *, from_logits: bool = False) -> Bools:
         """Mark the classes in each row's set: shape `(rows, classes)`. An empty set is a sign of doubt, not ease."""
@@ -165,34 +225,38 @@ def cross_conformal_sets(
     *,
     alpha: float = 0.1,
     method: str = "lac",
-    n_folds: int = 5,
+    n_folds: int | None = 5,
     seed: int = 0,
     from_logits: bool = False,
 ) -> Bools:
     """Conformal sets for held-out rows when there are no others to calibrate on.
 
     The labelled rows are dealt at random into folds, and each fold's sets are calibrated on the other folds, so no
-    row calibrates itself. Unlabelled rows get sets too. The arguments are those of `ConformalPredictor.fit`.
+    row calibrates itself. With `n_folds=None`, each is calibrated on all the other rows. Unlabelled rows get sets
+    too. The other arguments are those of `ConformalPredictor.fit`.
 
     Returns:
         Shape `(rows, classes)`: whether each class is in the row's set.
     """
     check_share(alpha, "alpha")
-    check_count(n_folds, "n_folds", low=2, high=1000)
     scorer = Scorer(method, False, ConformalPredictor.penalty, ConformalPredictor.k_reg, seed)
     values = as_rows(probs, "predictions")
     labels = as_labels(labels, *values.shape)
-    scores = _label_scores(scorer, values, labels, from_logits, "predictions")
-    folds = np.zeros(len(labels), dtype=np.int16)
-    dealt = np.resize(np.arange(n_folds, dtype=np.int16), count_labelled(labels))
-    folds[labels >= 0] = np.random.default_rng(seed).permutation(dealt)
-    thresholds = np.array([score_threshold(scores[(folds != fold) & (labels >= 0)], alpha) for fold in range(n_folds)])
+    count_labelled(labels)
+    scores = _label_scores(scorer, values, labels, from_logits, "predictions")[labels >= 0]
+    thresholds = np.full(len(labels), _thresholds.split(scores, alpha))
+    if n_folds is None:
+        thresholds[labels >= 0] = _thresholds.leave_one_out(scores, alpha)
+    else:
+        check_count(n_folds, "n_folds", low=2, high=1000)
+        thresholds[labels >= 0] = _thresholds.out_of_fold(scores, alpha, n_folds, seed)
     if np.isinf(thresholds).any():
-        n_needed = math.ceil(rows_needed(alpha) * n_folds / (n_folds - 1))
-        warn(f"alpha={alpha} needs at least {n_needed} labelled rows; with {len(dealt)}, sets hold every class.")
+        n_others = _thresholds.rows_needed(alpha)
+        n_needed = n_others + 1 if n_folds is None else math.ceil(n_others * n_folds / (n_folds - 1))
+        warn(f"alpha={alpha} needs at least {n_needed} labelled rows; with {len(scores)}, sets hold every class.")
     sets = np.empty(values.shape, dtype=bool)
     for rows, block in probability_blocks(values, from_logits):
-        sets[rows] = scorer.sets(block, thresholds[folds[rows], None])
+        sets[rows] = scorer.sets(block, thresholds[rows, None])
     return sets
 
 
@@ -203,36 +267,18 @@ def _label_scores(scorer: Scorer, values: Any, labels: Ints, from_logits: bool, 
     return scores
 
 
-def _thresholds(scores: Floats, labels: Ints, alpha: float, n_classes: int | None) -> Floats:
-    """One threshold, or with `n_classes` one for each class."""
-    if n_classes is None:
-        return np.array([score_threshold(scores[labels >= 0], alpha)])
-    order = np.argsort(labels)
-    _, *by_class = np.split(scores[order], np.searchsorted(labels[order], np.arange(n_classes)))
-    return np.array([score_threshold(class_scores, alpha) for class_scores in by_class])
+def _draw(rng: np.random.Generator, shares: Floats, n_draws: int) -> Ints:
+    """Labels drawn from each row's shares, in random order: shape (rows, n_draws)."""
+    counts = rng.multinomial(n_draws, shares)
+    labels = np.repeat(np.tile(np.arange(shares.shape[1]), len(shares)), counts.ravel())
+    return rng.permuted(labels.reshape(len(shares), n_draws), axis=1)
 
 
-def score_threshold(scores: Floats, alpha: float, n_draws: int = 1) -> float:
-    """The order statistic that gives coverage `1 - alpha`, or infinity when there are too few scores.
-
-    With `n_draws` scores from each row, it is the Monte Carlo threshold of Stutz et al. (2023).
-    """
-    # Without the nudge, 0.29 * 100 would round down to 28.
-    rank_from_top = min(math.floor(alpha * (len(scores) + n_draws) + 1e-9) - n_draws + 1, len(scores))
-    return float(np.partition(scores, -rank_from_top)[-rank_from_top]) if rank_from_top >= 1 else math.inf
-
-
-def rows_needed(alpha: float) -> int:
-    return math.ceil(1 / alpha - 1 - 1e-9)
-
-
-def warn_of_full_sets(thresholds: Floats, alpha: float, *, factor: int = 1) -> None:
-    if not np.isinf(thresholds).any():
-        return
-    needs = f"alpha={alpha} needs at least {factor * rows_needed(alpha)} calibration rows"
-    if len(thresholds) == 1:
-        warn(f"{needs}; with fewer, every set holds every class.", stacklevel=3)
-    else:
-        short = np.flatnonzero(np.isinf(thresholds))
+def _warn_of_full_sets(threshold: float | tuple[float, ...], alpha: float, *, factor: int = 1) -> None:
+    needs = f"alpha={alpha} needs at least {factor * _thresholds.rows_needed(alpha)} calibration rows"
+    short = np.flatnonzero(np.isinf(threshold))
+    if short.size and isinstance(threshold, tuple):
         names = ", ".join(map(str, short[:10])) + (f" and {len(short) - 10} more" if len(short) > 10 else "")
         warn(f"{needs} of each class; these classes have fewer, and are in every set: {names}.", stacklevel=3)
+    elif short.size:
+        warn(f"{needs}; with too few, every set holds every class.", stacklevel=3)

@@ -136,7 +136,7 @@ def map_regions(confidence: ArrayLike, variability: ArrayLike, *, fraction: floa
     return Regions(region, float(cutoff))
 
 
-def early_exit(predictions: ArrayLike, labels: ArrayLike) -> Floats:
+def early_exit(predictions: ArrayLike, labels: ArrayLike, *, from_logits: bool | None = None) -> Floats:
     """The share of the layers (or checkpoints) that pass before the prediction is right for good.
 
     It is the position of the last wrong step, counted from 1, over the number of steps: 0 if every step is right,
@@ -145,6 +145,7 @@ def early_exit(predictions: ArrayLike, labels: ArrayLike) -> Floats:
     Args:
         predictions: Logits or probabilities, shape `(rows, steps, classes)`. A step that is all NaN is skipped.
         labels: Class indices, shape `(rows,)`.
+        from_logits: Only the top class matters, so any scores pass by default. `False` insists on probabilities.
 
     Returns:
         Shape `(rows,)`; NaN for a row that is unlabelled or was never seen.
@@ -153,11 +154,6 @@ def early_exit(predictions: ArrayLike, labels: ArrayLike) -> Floats:
         >>> early_exit([[[0, 1], [1, 0], [0, 1], [1, 0]]], labels=[0]).tolist()
         [0.75]
     """
-    return settling_point(predictions, labels, from_logits=None)
-
-
-def settling_point(predictions: ArrayLike, labels: ArrayLike, *, from_logits: bool | None) -> Floats:
-    """`early_exit`, which with `from_logits=False` also checks that the rows are probabilities."""
     scores = as_rows(predictions, "predictions", ("rows", "steps", "classes"))
     labels = as_labels(labels, scores.shape[0], scores.shape[-1])
     result = np.empty(len(labels))

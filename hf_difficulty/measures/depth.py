@@ -1,0 +1,67 @@
+"""Prediction depth by k-nearest-neighbour probes (Baldock, Maennel and Neyshabur, 2021)."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+_DISTANCES_PER_BLOCK = 2**22
+
+
+def knn_predictions(
+    features: NDArray[np.floating],
+    reference: NDArray[np.floating],
+    reference_labels: NDArray[np.integer],
+    *,
+    k: int = 30,
+    own_reference: NDArray[np.integer] | None = None,
+) -> NDArray[np.int64]:
+    """Give each row the commonest label among its `k` nearest reference rows, by Euclidean distance.
+
+    Tied votes go to the lowest class.
+
+    Args:
+        features: Shape `(n_examples, n_features)`; read in blocks, so it may be memory-mapped.
+        reference: The training rows' features, `(n_reference, n_features)`, at least two.
+        reference_labels: Their classes, `(n_reference,)`.
+        k: The number of neighbours; at most `n_reference - 1` are used.
+        own_reference: For training rows, each row's own index in `reference`, or -1. No row is its own neighbour.
+
+    Example:
+        >>> points, labels = np.array([[0.0], [1.0], [5.0]]), np.array([0, 1, 1])
+        >>> knn_predictions(points, points, labels, k=1, own_reference=np.arange(3)).tolist()
+        [1, 0, 1]
+    """
+    k = min(k, len(reference) - 1)
+    # Hidden states share a large offset, which would swamp their differences in single precision.
+    centre = reference.mean(axis=0)
+    reference = reference - centre
+    half_norms = (reference**2).sum(axis=1) / 2
+    predictions = np.empty(len(features), dtype=np.int64)
+    n_rows = max(1, _DISTANCES_PER_BLOCK // len(reference))
+    for start in range(0, len(features), n_rows):
+        block = slice(start, start + n_rows)
+        farness = half_norms - (features[block] - centre) @ reference.T  # in each row, ordered as the distances are
+        if own_reference is not None:
+            members = np.flatnonzero(own_reference[block] >= 0)
+            farness[members, own_reference[block][members]] = np.inf
+        neighbours = np.argpartition(farness, k - 1, axis=1)[:, :k]
+        votes = np.zeros((len(farness), reference_labels.max() + 1), dtype=np.int64)
+        np.add.at(votes, (np.arange(len(farness))[:, None], reference_labels[neighbours]), 1)
+        predictions[block] = votes.argmax(axis=1)
+    return predictions
+
+
+def prediction_depth(probe_predictions: ArrayLike, final_predictions: ArrayLike) -> NDArray[np.int64]:
+    """Find the first probe from which every probe agrees with the model's own final prediction.
+
+    Higher is harder: 0 if all probes agree, and the number of probes if the last one does not. No label is used.
+
+    Args:
+        probe_predictions: The class that each probe predicts, from input to output, `(n_examples, n_probes)`.
+        final_predictions: The class that the model predicts, `(n_examples,)`.
+
+    Example:
+        >>> prediction_depth([[1, 0, 1, 1], [1, 1, 1, 1], [1, 1, 1, 0]], [1, 1, 1]).tolist()
+        [2, 0, 4]
+    """
+    disagrees = np.asarray(probe_predictions) != np.asarray(final_predictions)[:, None]
+    return (disagrees * np.arange(1, disagrees.shape[1] + 1)).max(axis=1)

@@ -72,6 +72,12 @@ class Audit:
         verdicts = ", ".join(f"{count:,} {name}" for name, count in self._summary["verdicts"].items() if count)
         return f"Audit({self._summary['rows']:,} rows: {verdicts or 'no verdicts'})"
 
+    def _repr_html_(self) -> str:
+        """A notebook shows the explorer."""
+        from ..report.explorer import render_frame
+
+        return render_frame(self)
+
     @property
     def summary(self) -> dict[str, Any]:
         """Figures for the whole dataset and for each split, the findings in words, and provenance."""

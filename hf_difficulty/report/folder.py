@@ -3,9 +3,11 @@
 from os import PathLike
 from pathlib import Path
 
+from .._files import write_atomically
 from ..audit import Audit
 from ..audit.storage import check_destination, write_audit
 from .card import render_card
+from .explorer import render_explorer
 from .pictures import save_pictures
 from .review import write_review
 
@@ -23,4 +25,5 @@ def save_report(audit: Audit, folder: str | PathLike[str]) -> Path:
     write_audit(folder, (audit.summary, audit._scores, audit._paths))
     write_review(audit, folder)
     (folder / "README.md").write_text(render_card(audit, save_pictures(audit, folder)), encoding="utf-8")
+    write_atomically(folder / "report.html", render_explorer(audit))
     return folder

@@ -2,6 +2,5 @@
 
 from .arrays import LazyArray
 from .reader import Recording
-from .writer import RecordingWriter
 
-__all__ = ["LazyArray", "Recording", "RecordingWriter"]
+__all__ = ["LazyArray", "Recording"]

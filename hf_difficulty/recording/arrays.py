@@ -1,6 +1,5 @@
 """A recording's `.npy` files: written in blocks, and read a few rows at a time."""
 
-import glob
 import math
 import os
 import uuid
@@ -12,6 +11,7 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import DTypeLike, NDArray
 
+from .folders import siblings
 from .manifest import StoredArray, damaged
 
 _VALUES_PER_CHUNK = 2**21
@@ -46,6 +46,23 @@ class ArrayFile:
             file.write(np.ascontiguousarray(block, dtype=self._dtype).tobytes())
         self._n_rows += len(block)
 
+    def put(self, rows: NDArray[np.int64], block: NDArray[np.floating]) -> None:
+        """Write distinct rows at their positions, in any order. Rows that are never written hold NaN."""
+        order = np.argsort(rows)
+        rows, block = rows[order], block[order].astype(self._dtype, copy=False)
+        if rows[0] == self._n_rows and rows[-1] == self._n_rows + len(rows) - 1:
+            self.append(block)
+            return
+        self.pad(int(rows[-1]) + 1)
+        with self._path.open("r+b") as file:
+            for row, values in zip(rows.tolist(), block, strict=True):
+                file.seek((row - self._n_rows) * values.nbytes, os.SEEK_END)
+                file.write(values.tobytes())
+
+    def pad(self, n_rows: int) -> None:
+        for rows in row_chunks((n_rows - self._n_rows, *self._row_shape)):
+            self.append(np.full((rows.stop - rows.start, *self._row_shape), np.nan, dtype=self._dtype))
+
     def finish(self) -> StoredArray:
         # NumPy pads the header, so that the length of the first axis can be corrected in place.
         with self._path.open("r+b") as file:
@@ -60,7 +77,7 @@ def map_array(folder: Path, stored: StoredArray) -> NDArray[Any]:
     path = folder / stored.file
     if not path.exists():
         # A later run moves a recording to a numbered sibling. File names are unique, so an open reader can follow it.
-        path = next(folder.parent.glob(f"{glob.escape(folder.name)}.*/{stored.file}"), path)
+        path = next((moved for sibling in siblings(folder) if (moved := sibling / stored.file).exists()), path)
     try:
         array = np.asarray(npy.open_memmap(path, mode="r"))
     except FileNotFoundError as error:

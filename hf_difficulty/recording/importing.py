@@ -105,7 +105,7 @@ def _manifest_for(folder: Path, split: str, class_names: Sequence[str] | None, n
 def _store_labels(writer: RecordingWriter, labels: NDArray[Any], n_classes: int) -> StoredArray:
     file = ArrayFile(writer.folder, "labels", (), np.int64)
     for rows in row_chunks(labels.shape):
-        file.append(hard_labels(labels[rows], n_classes, first_row=rows.start))
+        file.append(hard_labels(labels[rows], n_classes, rows=range(rows.start, rows.stop)))
     return file.finish()
 
 

@@ -1,5 +1,6 @@
 """The one form in which labels and ids are stored."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,15 @@ UNLABELLED = -1
 IGNORE_INDEX = -100  # what PyTorch's losses take as unlabelled
 
 
-def hard_labels(labels: NDArray[Any], n_classes: int, *, first_row: int = 0) -> NDArray[np.int64]:
+def hard_labels(
+    labels: NDArray[Any], n_classes: int, *, rows: Sequence[int] | NDArray[np.int64] | None = None
+) -> NDArray[np.int64]:
     """Turn class indices `(n_rows,)` or soft labels `(n_rows, n_classes)` into indices, with -1 for unlabelled rows.
 
     A soft label counts as its most probable class, and as unlabelled if it has no positive entry.
+
+    Args:
+        rows: The positions by which an error names the labels, if they are not 0, 1, ...
     """
     if labels.ndim == 2:
         is_labelled = (labels > 0).any(axis=1)
@@ -27,8 +33,8 @@ def hard_labels(labels: NDArray[Any], n_classes: int, *, first_row: int = 0) -> 
         expected = f"must be a whole number in 0..{n_classes - 1}, or -1 for an unlabelled row"
         indices = labels
     if is_bad.any():
-        row = int(is_bad.argmax())
-        raise DifficultyError(f"labels[{first_row + row}] is {labels[row].tolist()} but {expected}.")
+        bad = int(is_bad.argmax())
+        raise DifficultyError(f"labels[{bad if rows is None else rows[bad]}] is {labels[bad].tolist()} but {expected}.")
     return np.where(is_labelled, indices.astype(np.int64), UNLABELLED)
 
 

@@ -1,9 +1,6 @@
 """Writing a recording: add array files, list them in the manifest, then commit."""
 
 import contextlib
-import itertools
-import os
-import shutil
 from pathlib import Path
 from typing import Any
 
@@ -40,31 +37,3 @@ class RecordingWriter:
             if ARRAY_NAME.fullmatch(path.name) and path.name not in listed:
                 with contextlib.suppress(PermissionError):  # Windows, while a reader has it mapped
                     path.unlink()
-
-
-def set_aside(folder: Path, *, keep: bool = False) -> Path | None:
-    """Move the recording in `folder`, if there is one, to the first free sibling `<folder>.1`, `<folder>.2`, ...
-
-    Only the recording's own files move, since the folder may be one that the user keeps other things in.
-
-    Args:
-        keep: Leave the recording in `folder` as well.
-    """
-    manifest = folder / MANIFEST_NAME
-    if not manifest.exists():
-        return None
-    siblings = (folder.with_name(f"{folder.name}.{number}") for number in itertools.count(1))
-    sibling = next(path for path in siblings if not path.exists())
-    sibling.mkdir()
-    arrays = [path for path in folder.iterdir() if ARRAY_NAME.fullmatch(path.name)]
-    # The manifest arrives last and leaves first, so one of the two folders is whole at every moment.
-    for path in arrays:
-        try:
-            os.link(path, sibling / path.name)
-        except OSError:
-            shutil.copy2(path, sibling)
-    shutil.copy2(manifest, sibling)
-    if not keep:
-        for path in (manifest, *arrays):
-            path.unlink()
-    return sibling

@@ -1,0 +1,44 @@
+"""The options that `DifficultyTrainer` adds to `Trainer`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any, Literal, get_args
+
+from ..errors import DifficultyError
+
+TrainLogits = Literal["step", "snapshot"]
+Layers = Literal["final", "every", "off"]
+
+DEFAULT_FOLDER_NAME = "_difficulty"
+
+
+@dataclass(frozen=True, kw_only=True)
+class DifficultyConfig:
+    """What to record, and where.
+
+    Args:
+        train_logits: `"step"` keeps the logits of the training forward pass, which is free but has dropout on.
+            `"snapshot"` runs the training split in evaluation mode after each epoch.
+        layers: Record each layer's logits for all splits with the `"final"` model, after `"every"` epoch, or never.
+        metrics: Names of this package's metrics, or loaded `evaluate` modules. Their scalar results join each
+            evaluation's log, as `eval_ece`, and can serve as `metric_for_best_model`.
+        folder: Where the recording goes; by default `<output_dir>/_difficulty`, which `Trainer.push_to_hub` leaves
+            out. A new run moves an earlier recording to a numbered sibling.
+        id_column: A column of stable ids. Streams need one; otherwise a row's position is its id.
+        prediction_depth: Also measure the final model's prediction depth, by k-nearest-neighbour probes.
+    """
+
+    train_logits: TrainLogits = "step"
+    layers: Layers = "final"
+    metrics: Sequence[Any] = ("ece",)
+    folder: str | PathLike[str] | None = None
+    id_column: str | None = None
+    prediction_depth: bool = False
+
+    def __post_init__(self) -> None:
+        for name, choices in (("train_logits", get_args(TrainLogits)), ("layers", get_args(Layers))):
+            if getattr(self, name) not in choices:
+                raise DifficultyError(f"{name} must be one of {choices}, not {getattr(self, name)!r}.")
+        is_single = isinstance(self.metrics, str) or hasattr(self.metrics, "compute")
+        object.__setattr__(self, "metrics", (self.metrics,) if is_single else tuple(self.metrics or ()))

@@ -1,0 +1,181 @@
+"""Everything that is checked and prepared before the first training step."""
+
+from collections.abc import Mapping
+from concurrent.futures import Executor
+from pathlib import Path
+from typing import Any
+
+from accelerate.utils import DistributedType, extract_model_from_parallel
+
+from ..errors import DifficultyError
+from ..recording.live import LiveSplit
+from ..recording.manifest import Source
+from ..recording.writer import RecordingWriter
+from . import storage
+from .feeds import Feed
+from .layers import LayerReader
+from .processes import Processes, describe
+from .provenance import describe_run
+from .rows import is_stream, read_ids
+from .scopes import evaluating, preserved_randomness
+from .snapshotter import TRAIN, Snapshotter
+from .task import Batch, find_class_names, identify_task
+
+RUN_KEY = "hf_difficulty"  # in the Trainer's saved state, tying each checkpoint to its recording
+
+_SHARDED = (DistributedType.FSDP, DistributedType.DEEPSPEED, DistributedType.MEGATRON_LM)
+
+
+def split_name(key: str | None) -> str:
+    """Name an evaluation split after its key in `eval_dataset`, if that is a dict."""
+    return {None: "eval", TRAIN: "eval_train"}.get(key, str(key))
+
+
+def is_sharded(trainer: Any) -> bool:
+    """Whether a forward pass needs all processes in step, so that none can run the model on its own."""
+    has_shards = any(type(parameter.data).__name__ == "DTensor" for parameter in trainer.model.parameters())
+    return has_shards or trainer.accelerator.distributed_type in _SHARDED
+
+
+class Preparation:
+    """Looks at the first batch, refuses what cannot be recorded, and opens the recording in the main process.
+
+    Attributes:
+        notes: Limits of this run that the user should hear of.
+        is_epoch_open: Whether the run resumes inside an epoch.
+        unclosed_splits: The splits that lack the epoch at whose last step the run resumes.
+    """
+
+    def __init__(
+        self,
+        trainer: Any,
+        train_feed: Feed,
+        batch: Batch,
+        *,
+        checkpoint: Path | None,
+        processes: Processes,
+        background: Executor,
+    ) -> None:
+        self._trainer = trainer
+        self._config = trainer.difficulty
+        self._model = extract_model_from_parallel(trainer.model, keep_torch_compile=False)
+        self._folder = storage.recording_folder(self._config, trainer.args.output_dir)
+        self._n_features = 0
+        self.processes = processes
+        self.notes: list[str] = []
+        self.writer: RecordingWriter | None = None
+        self.is_epoch_open = False
+        with preserved_randomness(trainer.args.device):
+            processes.gather(lambda: self._inspect_model(trainer._prepare_inputs(batch), background))
+            self.snapshotter.feeds[TRAIN] = train_feed
+            self._add_evaluation_feeds()
+            run_id, self.train_source, self.is_epoch_open, self.unclosed_splits = processes.on_main(
+                lambda: self._open(checkpoint)
+            )
+        trainer.state.stateful_callbacks[RUN_KEY] = {"run_id": run_id}
+
+    def _inspect_model(self, batch: Batch, background: Executor) -> None:
+        trainer, config = self._trainer, self._config
+        with evaluating(self._model), trainer.compute_loss_context_manager():
+            task = identify_task(self._model, batch, trainer.label_names, is_sharded=is_sharded(trainer))
+            self.n_classes = task.n_classes
+            self.snapshotter: Snapshotter = Snapshotter(trainer, self.processes, background, task.call)
+            if task.call is None:
+                self.notes.append(
+                    f"The model cannot be run for snapshots: {task.obstacle}. Step logits are recorded, and so are "
+                    'evaluation splits under eval_strategy="epoch"; layers and prediction depth are not.'
+                )
+            elif config.layers != "off" or config.prediction_depth:
+                try:
+                    reader = LayerReader(task.call, batch)
+                    features = (
+                        reader.read(batch, with_layers=False, with_features=True).features
+                        if config.prediction_depth
+                        else None
+                    )
+                except Exception as error:
+                    self.notes.append(
+                        f"The layers of {type(self._model).__name__} cannot be read: {describe(error)}. "
+                        'Everything else is recorded; layers="off" silences this.'
+                    )
+                else:
+                    self.snapshotter.reader = reader
+                    self._n_features = 0 if features is None else features[0].numel()
+
+    def _add_evaluation_feeds(self) -> None:
+        trainer, given = self._trainer, self._trainer.eval_dataset
+        for key, source in (given if isinstance(given, Mapping) else {} if given is None else {None: given}).items():
+            try:
+                loader = trainer.get_eval_dataloader(key)
+                dataset = source if is_stream(source) else loader.dataset  # a prepared stream is one process's share
+                held_out = source is not trainer.train_dataset and key != TRAIN
+                self.snapshotter.feeds[split_name(key)] = Feed(source, dataset, loader.collate_fn, held_out)
+            except Exception as error:
+                self.notes.append(f"The split {split_name(key)!r} cannot be recorded: {describe(error)}.")
+
+    def _open(self, checkpoint: Path | None) -> tuple[str, Source, bool, list[str]]:
+        feeds, state = self.snapshotter.feeds, self._trainer.state
+        ids = {name: self._read_ids(name, feed) for name, feed in feeds.items()}
+        n_bytes = self._estimate_bytes()
+        storage.check_space(self._folder, n_bytes)
+        self._trainer._announce(f"Recording into {self._folder}: about {storage.format_bytes(n_bytes)} of disk.")
+
+        metadata = {**describe_run(self._trainer, self._model, self._config), "estimated_bytes": n_bytes}
+        resumed = self._resume(checkpoint, metadata) if checkpoint else None
+        class_names = find_class_names(self._model, feeds[TRAIN].source, self.n_classes)
+        self.writer = writer = resumed or storage.start_recording(self._folder, class_names, metadata)
+        live = self.snapshotter.live
+        for name, feed in feeds.items():
+            live[name] = LiveSplit(writer, name, held_out=feed.held_out, n_rows=feed.n_rows, ids=ids[name])
+        source: Source = self._config.train_logits if self.snapshotter.call else "step"
+        if not resumed:
+            return writer.manifest.metadata["run_id"], source, False, []
+
+        inside_epoch = not float(state.epoch).is_integer()
+        for split in live.values():
+            split.rewind(state.global_step, inside_epoch=inside_epoch)
+        writer.commit()
+        epochs = {name: split.entry.epochs if split.entry else [] for name, split in live.items()}
+        if (entry := live[TRAIN].entry) and entry.epochs:
+            source = entry.source
+        # A checkpoint at an epoch's last step is saved before that epoch ends, and resuming does not end it.
+        unclosed = [name for name in live if state.global_step not in (epoch.step for epoch in epochs[name])]
+        return writer.manifest.metadata["run_id"], source, inside_epoch, [] if inside_epoch else unclosed
+
+    def _read_ids(self, name: str, feed: Feed) -> Any:
+        column = self._config.id_column
+        if column is None or not feed.n_rows:
+            return None
+        ids = read_ids(feed.source, column)
+        if ids is None and name == TRAIN:
+            raise DifficultyError(f"The training dataset has no column {column!r}; correct id_column, or leave it out.")
+        return ids
+
+    def _resume(self, path: Path, metadata: dict[str, Any]) -> RecordingWriter | None:
+        state = self._trainer.state
+        checkpoint = storage.Checkpoint(
+            path, state.global_step, state.stateful_callbacks.get(RUN_KEY, {}).get("run_id")
+        )
+        sizes = {name: feed.n_rows for name, feed in self.snapshotter.feeds.items()}
+        try:
+            return storage.resume_recording(self._folder, checkpoint, sizes, metadata)
+        except DifficultyError as error:
+            self.notes.append(f"This recording starts at step {state.global_step}, because {describe(error)}.")
+            return None
+
+    def _estimate_bytes(self) -> int:
+        state, args, reader = self._trainer.state, self._trainer.args, self.snapshotter.reader
+        n_rows = sum(feed.n_rows or 0 for feed in self.snapshotter.feeds.values())
+        n_epochs, n_streamed = state.num_train_epochs - int(state.epoch or 0), 0
+        if self.snapshotter.feeds[TRAIN].n_rows is None:
+            # How many passes a stream makes is unknown, but not how many rows it delivers.
+            rows_per_step = args.train_batch_size * args.gradient_accumulation_steps * args.world_size
+            n_epochs, n_streamed = 1, (state.max_steps - state.global_step) * rows_per_step
+        return n_streamed * (4 * self.n_classes + 8) + storage.estimate_bytes(
+            self._config,
+            n_rows,
+            n_epochs=n_epochs,
+            n_classes=self.n_classes,
+            n_layers=reader.n_layers if reader else 0,
+            n_features=self._n_features,
+        )

@@ -1,0 +1,51 @@
+"""What a recording says about the run that made it."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import accelerate
+import torch
+import transformers
+
+from .._version import __version__
+from .config import DifficultyConfig
+
+_SETTINGS = (
+    "num_train_epochs",
+    "max_steps",
+    "learning_rate",
+    "per_device_train_batch_size",
+    "gradient_accumulation_steps",
+    "weight_decay",
+    "label_smoothing_factor",
+    "bf16",
+    "fp16",
+    "world_size",
+    "load_best_model_at_end",
+    "metric_for_best_model",
+)
+
+
+def describe_run(trainer: Any, model: torch.nn.Module, config: DifficultyConfig) -> dict[str, Any]:
+    name = getattr(getattr(model, "config", None), "name_or_path", "")
+    if name and Path(name).exists():
+        name = Path(name).resolve().name  # recordings get shared, and a local path says too much
+    description = {
+        "model": name or type(model).__name__,
+        "architecture": type(model).__name__,
+        "seed": trainer.args.seed,
+        "device": trainer.args.device.type,
+        "versions": {
+            "hf_difficulty": __version__,
+            **{module.__name__: str(module.__version__) for module in (transformers, accelerate, torch)},
+        },
+        "training": {setting: getattr(trainer.args, setting) for setting in _SETTINGS},
+        "difficulty": {
+            key: getattr(config, key) for key in ("train_logits", "layers", "id_column", "prediction_depth")
+        },
+        "trial": trainer.state.trial_params,
+        "finished": False,
+        "kept_epoch": None,
+    }
+    return json.loads(json.dumps(description, default=str))

@@ -1,0 +1,147 @@
+"""`DifficultyTrainer`, and the mixin that gives any Trainer subclass the same powers."""
+
+import math
+import sys
+import warnings
+from typing import TYPE_CHECKING, Any
+
+from torch.utils.data import SequentialSampler
+from transformers import Trainer
+
+from ..errors import DifficultyError, DifficultyWarning
+from ..recording import Recording
+from .config import DifficultyConfig
+from .hooks import RecordingHooks
+from .metrics import Evaluation, Metrics, is_lower_better
+from .preparation import split_name
+from .processes import Processes, describe
+from .scopes import preserved_randomness, wrapping
+from .storage import check_not_uploaded, recording_folder
+
+_TrainerLike = Trainer if TYPE_CHECKING else object
+
+
+class DifficultyMixin(_TrainerLike):  # type: ignore[misc, valid-type]
+    """Adds recording to your own `Trainer` subclass. It must come before that class among the bases.
+
+    Args:
+        difficulty: What to record. Every other argument goes to the Trainer.
+
+    Example:
+        ```python
+        class RecordingTrainer(DifficultyMixin, MyTrainer):
+            pass
+        ```
+    """
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if Trainer in cls.__mro__[: cls.__mro__.index(DifficultyMixin)]:
+            raise DifficultyError(f"DifficultyMixin must come first: class {cls.__name__}(DifficultyMixin, ...).")
+
+    def __init__(self, *args: Any, difficulty: DifficultyConfig | None = None, **kwargs: Any) -> None:
+        if not isinstance(difficulty, DifficultyConfig | None):
+            raise DifficultyError(f"difficulty must be a DifficultyConfig, not a {type(difficulty).__name__}.")
+        self.difficulty = difficulty or DifficultyConfig()
+        self._difficulty_metrics = Metrics(self.difficulty.metrics)
+        self._difficulty_hooks: RecordingHooks | None = None
+        self._evaluated_split: str | None = None
+        super().__init__(*args, **kwargs)
+        # TrainingArguments takes every metric but a loss as one to maximise.
+        if self._difficulty_metrics and is_lower_better(self.args.metric_for_best_model or ""):
+            self.args.greater_is_better = False
+
+    @property
+    def recording(self) -> Recording:
+        """The epochs recorded so far. Where machines share no file system, only the main process can open it."""
+        return Recording.open(recording_folder(self.difficulty, self.args.output_dir))
+
+    def train(self, *args: Any, **kwargs: Any) -> Any:
+        """Train as `Trainer.train` does, to the same weights, and record each row's logits on the way.
+
+        Raises:
+            DifficultyError: Before the first step, if the task cannot be recorded or the disk is too small.
+        """
+        if self.args.push_to_hub:
+            check_not_uploaded(recording_folder(self.difficulty, self.args.output_dir), self.args.output_dir)
+        self._difficulty_hooks = RecordingHooks(self)
+        try:
+            with self._difficulty_hooks.attached():
+                return super().train(*args, **kwargs)
+        finally:
+            self._difficulty_hooks = None
+
+    def push_to_hub(self, *args: Any, **kwargs: Any) -> Any:
+        """Upload the model as `Trainer.push_to_hub` does. A recording never goes with it."""
+        if (folder := recording_folder(self.difficulty, self.args.output_dir)).exists():
+            check_not_uploaded(folder, self.args.output_dir)
+        return super().push_to_hub(*args, **kwargs)
+
+    def evaluate(self, eval_dataset: Any = None, *args: Any, **kwargs: Any) -> dict[str, float]:
+        """Evaluate as `Trainer.evaluate` does, adding the results of `difficulty.metrics`."""
+        is_own_split = eval_dataset is None or isinstance(eval_dataset, str)
+        self._evaluated_split = split_name(eval_dataset) if is_own_split else None
+        try:
+            return super().evaluate(eval_dataset, *args, **kwargs)
+        finally:
+            self._evaluated_split = None
+
+    def evaluation_loop(self, dataloader: Any, description: str, *args: Any, **kwargs: Any) -> Any:
+        """Run the Trainer's loop, and take from it the logits for metrics and for the recording."""
+        recorder = self._difficulty_hooks and self._difficulty_hooks.recorder
+        if description != "Evaluation" or not (self._difficulty_metrics or recorder):
+            return super().evaluation_loop(dataloader, description, *args, **kwargs)
+        evaluation = Evaluation(self.accelerator, self.label_names)
+        with wrapping(self, "prediction_step", evaluation.prediction_step):
+            output = super().evaluation_loop(dataloader, description, *args, **kwargs)
+        logits, labels = evaluation.arrays()
+        if recorder and logits is not None and self._evaluated_split and _is_sequential(dataloader):
+            recorder.offer(self._evaluated_split, logits, labels)
+        if self._difficulty_metrics and evaluation.has_labels:
+            prefix = kwargs.get("metric_key_prefix", "eval")
+            for key, value in self._score_evaluation(logits, labels, prefix).items():
+                output.metrics.setdefault(f"{prefix}_{key}", value)  # the user's own compute_metrics wins
+        return output
+
+    def _score_evaluation(self, logits: Any, labels: Any, prefix: str) -> dict[str, float]:
+        processes = Processes(self.args.process_index, self.args.world_size)
+        try:
+            with preserved_randomness(self.args.device):
+                return processes.on_main(lambda: self._difficulty_metrics.compute(logits, labels))
+        except Exception as error:
+            if isinstance(error, Warning):  # the user has asked for warnings to be errors
+                raise
+            message = f"The difficulty metrics were not computed: {describe(error)}."
+            warnings.warn(message, DifficultyWarning, stacklevel=2)
+        # A missing key would end the run, whereas NaN is merely never the best.
+        best = f"eval_{(self.args.metric_for_best_model or '').removeprefix('eval_')}"
+        is_ours = self.args.metric_for_best_model and best.startswith(f"{prefix}_")
+        return {best.removeprefix(f"{prefix}_"): math.nan} if is_ours else {}
+
+    def _announce(self, message: str) -> None:
+        """Tell the user, in the main process, where the recording goes and how much disk it needs."""
+        print(message, file=sys.stderr)
+
+    def _on_snapshot_batch(self, split: str, done: int, total: int | None) -> None:
+        """Hear, in the main process, how many rows of a snapshot are done. A stream has no `total`."""
+
+
+class DifficultyTrainer(DifficultyMixin, Trainer):
+    """A `transformers.Trainer` that records every row's logits in every epoch, and trains exactly as before.
+
+    Args:
+        difficulty: What to record. Every other argument is the Trainer's.
+
+    Example:
+        ```python
+        trainer = DifficultyTrainer(model=model, args=args, train_dataset=train, eval_dataset=dev)
+        trainer.train()
+        audit = Audit.from_recording(trainer.recording)
+        ```
+    """
+
+
+def _is_sequential(loader: Any) -> bool:
+    batches = getattr(loader, "batch_sampler", None)
+    batches = getattr(batches, "batch_sampler", batches)  # accelerate wraps it to share batches among processes
+    return isinstance(getattr(batches, "sampler", None), SequentialSampler)

@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     from . import measures
     from ._metric_path import metric_path
     from .audit import Audit
+    from .audit.apply import apply_review
+    from .audit.select import select_rows
+    from .data import read_votes
     from .recording import Recording
     from .report import plots, save_report
     from .studies.audit import audit_dataset
@@ -26,11 +29,14 @@ _HOMES = {
     "DifficultyMixin": ".training",
     "DifficultyTrainer": ".training",
     "Recording": ".recording",
+    "apply_review": ".audit.apply",
     "audit_dataset": ".studies.audit",
     "measures": ".measures",
     "metric_path": "._metric_path",
     "plots": ".report.plots",
+    "read_votes": ".data",
     "save_report": ".report",
+    "select_rows": ".audit.select",
 }
 
 __all__ = [
@@ -42,11 +48,14 @@ __all__ = [
     "DifficultyWarning",
     "Recording",
     "__version__",
+    "apply_review",
     "audit_dataset",
     "measures",
     "metric_path",
     "plots",
+    "read_votes",
     "save_report",
+    "select_rows",
 ]
 
 

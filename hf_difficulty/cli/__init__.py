@@ -9,10 +9,10 @@ import typer
 
 from .._version import __version__
 from ..errors import DifficultyError, DifficultyWarning
-from . import audit, demo, report
+from . import apply, audit, demo, inspect, report, select
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for _module in (demo, audit, report):
+for _module in (demo, inspect, audit, apply, select, report):
     app.command(_module.__name__.rpartition(".")[2].replace("_", "-"))(_module.command)
 
 

@@ -11,17 +11,30 @@ from .options import DataOptions
 if TYPE_CHECKING:
     from .labelled import Judgements, LabelledData, hold_out
     from .reading import read_evaluation, read_labelled, read_splits
+    from .votes import Votes, read_votes
 
 _HOMES = {
     "Judgements": ".labelled",
     "LabelledData": ".labelled",
+    "Votes": ".votes",
+    "read_votes": ".votes",
     "hold_out": ".labelled",
     "read_evaluation": ".reading",
     "read_labelled": ".reading",
     "read_splits": ".reading",
 }
 
-__all__ = ["DataOptions", "Judgements", "LabelledData", "hold_out", "read_evaluation", "read_labelled", "read_splits"]
+__all__ = [
+    "DataOptions",
+    "Judgements",
+    "LabelledData",
+    "Votes",
+    "hold_out",
+    "read_evaluation",
+    "read_labelled",
+    "read_splits",
+    "read_votes",
+]
 
 
 def __getattr__(name: str) -> Any:

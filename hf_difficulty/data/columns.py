@@ -95,7 +95,7 @@ class RoleFinder:
         id_column = options.id and self.source.find(options.id, f"{self.prefix}id")
         self.taken.update([id_column] if id_column else [])
         if needs_label:
-            label = label or self._label()
+            label = label or self.label()
         if not (text or choices or image):
             image = self._image()
         if not (choices or image):
@@ -138,7 +138,8 @@ class RoleFinder:
             f"The {role} column of {self.source.name} {which}; name it with {self.prefix}{role}{hint}."
         )
 
-    def _label(self) -> str | None:
+    def label(self) -> str | None:
+        """The label column, which may be missing only where there are votes."""
         label = self._named_label()
         if label is None and not self.has_votes:
             candidates = [name for name in self._free() if self._profile(name).could_be_labels]

@@ -4,15 +4,17 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv
+from numpy.typing import NDArray
 
 from ..errors import DifficultyError
 from ._arrow import Column, strings
@@ -31,18 +33,19 @@ csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))
 
 @dataclass(frozen=True)
 class Dialect:
-    """How a text table is written, down to the lines above it."""
+    """How a text table is written. `records` gives each data row's place among the records that follow the title."""
 
     delimiter: str = ","
     quoted: bool = True
     encoding: str = "utf-8"
     newline: str = "\n"
     title: str = ""
-    header: tuple[str, ...] | None = None
+    is_spaced: bool = False
+    records: Sequence[int] | NDArray[np.int64] = ()
 
-    def reader(self, lines: Any, *, skip_spaces: bool = False) -> Any:
-        quoting = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
-        return csv.reader(lines, delimiter=self.delimiter, quoting=quoting, skipinitialspace=skip_spaces)
+    def reader(self, lines: Iterable[str]) -> Any:
+        quoting: Any = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
+        return csv.reader(lines, delimiter=self.delimiter, quoting=quoting, skipinitialspace=self.is_spaced)
 
 
 def read_delimited(text: Text, path: Path, options: DataOptions) -> Source:
@@ -121,22 +124,22 @@ def _read(
         lines_before.append(reader.line_num)
     heading = find_heading(rows, path.name, options)
     title_lines = lines_before[heading.start]
-    dialect = replace(dialect, title="".join(sample[:title_lines]), header=heading.header)
+    is_spaced = dialect.quoted and _is_spaced(rows[heading.start])
+    dialect = replace(dialect, title="".join(sample[:title_lines]), is_spaced=is_spaced)
     body = memoryview(text.data)[len(dialect.title.encode()) :]
 
     columns, notes = None, list(text.notes)
-    has_spaced_quotes = dialect.quoted and _is_spaced(rows[heading.start])
     try:
-        columns = None if has_spaced_quotes else _parse_even(body, dialect, heading.width)
+        columns = None if is_spaced else _parse_even(body, dialect, heading.width)
     except pa.ArrowInvalid:
         if even_rows_only:
             raise
     if columns is None:
-        lines = io.StringIO(str(body, "utf-8"), newline="")
-        reader = dialect.reader(lines, skip_spaces=has_spaced_quotes)
+        reader = dialect.reader(io.StringIO(str(body, "utf-8"), newline=""))
         cells = list(_even_rows(reader, heading, title_lines, path.name, notes))
         columns = [strings(column) for column in zip(*cells, strict=True)]
-    table, _, table_notes = make_table(columns, heading, path.name)
+    table, records, table_notes = make_table(columns, heading, path.name)
+    dialect = replace(dialect, records=records)
     return Source(path.name, table, path, dialect, heading.header is not None, notes=(*notes, *table_notes))
 
 

@@ -18,6 +18,7 @@ from .limits import MAX_COLUMNS, MAX_NESTING, check_limit
 from .source import Source
 
 Record = dict[str, Any]
+Shape = Literal["lines", "list", "columns"]
 
 _SPACE = re.compile(r"\s*")
 _STRING_OR_BRACKET = re.compile(rb'"(?:[^"\\]++|\\.)*+"|([\[{])|([\]}])')
@@ -27,7 +28,7 @@ _STRING_OR_BRACKET = re.compile(rb'"(?:[^"\\]++|\\.)*+"|([\[{])|([\]}])')
 class JsonLayout:
     """How the records are arranged. `key` names their list, where an object wraps it."""
 
-    shape: Literal["lines", "list", "columns"] = "lines"
+    shape: Shape = "lines"
     key: str | None = None
     encoding: str = "utf-8"
     newline: str = "\n"
@@ -50,7 +51,7 @@ def load_records(text: Text, name: str, split: str | None) -> tuple[list[Record]
     values = list(_values(text.data.decode(), name))
     if not values:
         raise DifficultyError(f"{name} is empty.")
-    records, shape, key = (values, "lines", None) if len(values) > 1 else _unwrap(values[0], name, split)
+    records, shape, key = _unwrap(values, name, split)
     for position, record in enumerate(records, 1):
         if not isinstance(record, dict):
             raise DifficultyError(
@@ -123,7 +124,10 @@ def _values(content: str, name: str) -> Iterator[Any]:
         raise DifficultyError(f"{name} holds a number with thousands of digits; put it in quotes.") from None
 
 
-def _unwrap(value: Any, name: str, split: str | None) -> tuple[list[Any], Any, str | None]:
+def _unwrap(values: list[Any], name: str, split: str | None) -> tuple[list[Any], Shape, str | None]:
+    if len(values) > 1:
+        return values, "lines", None
+    value = values[0]
     if not isinstance(value, dict):
         return (value if isinstance(value, list) else [value]), "list", None
     lists = [key for key, item in value.items() if item and isinstance(item, list) and isinstance(item[0], dict)]

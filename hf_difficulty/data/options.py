@@ -73,7 +73,7 @@ class DataOptions:
         """The options that read the evaluation data by itself: each `eval_x` takes the place of `x`."""
         paired = [option for option in fields(self) if option.name.startswith("eval_")]
         moved = {option.name.removeprefix("eval_"): getattr(self, option.name) for option in paired}
-        cleared = {option.name: option.default for option in paired}
+        cleared: dict[str, Any] = {option.name: option.default for option in paired}
         return replace(self, **moved, **cleared)
 
     def to_dict(self) -> dict[str, Any]:

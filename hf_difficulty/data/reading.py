@@ -21,7 +21,7 @@ from .opening import open_source
 from .options import DataOptions
 from .source import Source
 from .tally import Tally, tally
-from .targets import as_choice_numbers, choice_names, encode_labels, label_values, with_class_label_names
+from .targets import Labels, as_choice_numbers, choice_names, encode_labels, label_values, with_class_label_names
 
 _DEFAULTS = DataOptions()
 
@@ -141,7 +141,7 @@ def _read(source: Source, options: DataOptions, like: LabelledData | None = None
     choice_columns = tuple(inputs.column_names[len(roles.text) :]) if roles.choices else ()
     ids = read_ids(source, roles.id) if roles.id else None
 
-    values, classes = _values_and_classes(source, roles, inputs.select(choice_columns), options, like)
+    values, classes = _values_and_classes(source, roles, inputs, options, like)
     labels = None if values is None else encode_labels(values, classes)
     indices = None if labels is None else labels.indices
     raw = _raw_votes(source, vote_columns, roles, ids, classes, indices, options)
@@ -160,22 +160,42 @@ def _read(source: Source, options: DataOptions, like: LabelledData | None = None
         choice_columns=choice_columns,
         image_column=roles.image,
         label_column=roles.label,
-        votes=votes and votes.counts,
-        judgements=votes and votes.judgements,
-        rankings=votes and votes.rankings,
+        votes=votes.counts if votes else None,
+        judgements=votes.judgements if votes else None,
+        rankings=votes.rankings if votes else None,
         ids=ids,
         notes=tuple(dict.fromkeys((*source.notes, *roles.notes, *input_notes, *classes.notes))),
-        options=replace(
-            options.for_evaluation(),
-            **{role: getattr(roles, role) for role in ("text", "choices", "image", "label", "id")},
-            votes=vote_columns,
-            votes_file=options.votes_file and Path(options.votes_file).name,
-            split=source.split or options.split,
-            max_rows=None,
-            classes=tuple(classes.names) if classes.declared and (options.classes or not roles.choices) else (),
-            unlabelled=options.unlabelled or (labels.marks if labels and labels.marks else ()),
-        ),
+        options=replace(_settled(options, source, roles, classes, labels), votes=vote_columns),
         classes_declared=classes.declared,
+    )
+
+
+def read_again(source: Source, options: DataOptions) -> tuple[Roles, pa.Table, str]:
+    """The columns, inputs and fingerprint of a source, by the options that `LabelledData` kept. Reads no votes."""
+    roles = RoleFinder(source, replace(options, id=None)).find(needs_label=bool(options.label))
+    inputs, _ = read_inputs(source, roles)
+    values, classes = _values_and_classes(source, roles, inputs, options, None)
+    labels = None if values is None else classes.encode(values)
+    return roles, inputs, fingerprint(inputs, labels, classes.names)
+
+
+def _settled(
+    options: DataOptions, source: Source, roles: Roles, classes: Classes, labels: Labels | None
+) -> DataOptions:
+    """The options with every guess written in, and without the directories of this machine."""
+    marks = labels.marks if labels else ()
+    return replace(
+        options.for_evaluation(),
+        text=roles.text,
+        choices=roles.choices,
+        image=roles.image,
+        label=roles.label,
+        id=roles.id,
+        votes_file=options.votes_file and Path(options.votes_file).name,
+        split=source.split or options.split,
+        max_rows=None,
+        classes=tuple(classes.names) if classes.declared and (options.classes or not roles.choices) else (),
+        unlabelled=options.unlabelled or marks or (("",) if {"-1", "-"} & set(classes.keys) else ()),
     )
 
 
@@ -197,12 +217,13 @@ def _id_for_joining(source: Source, prefix: str) -> str:
 
 
 def _values_and_classes(
-    source: Source, roles: Roles, choices: pa.Table, options: DataOptions, like: LabelledData | None
+    source: Source, roles: Roles, inputs: pa.Table, options: DataOptions, like: LabelledData | None
 ) -> tuple[Values | None, Classes]:
     """The label cells, and the classes that are known before those are read."""
     values = label_values(source, roles.label) if roles.label else None
     own_names = source.class_labels.get(roles.label or "")
     if roles.choices:
+        choices = inputs.drop_columns(list(roles.text))
         values = values and as_choice_numbers(values, choices.columns)
         known, declared, closed = options.classes or choice_names(values, choices.num_columns), True, True
         if len(known) != choices.num_columns or len(known) < 2:

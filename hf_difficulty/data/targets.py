@@ -29,7 +29,7 @@ def label_values(source: Source, name: str) -> Values:
     """The cells of the label column as they are spelled; for a `ClassLabel`, its numbers."""
     column, where = source.columns[name], f"the labels of {source.name}"
     if is_list(column):
-        column = _only_entries(column)
+        column = only_entries(column)
     values = Values.of(column, where) if is_scalar(column) else None
     if values is None or any(re.fullmatch(r"\[.*[, ].*\]", spelling) for spelling in values.spellings):
         raise DifficultyError(
@@ -39,7 +39,7 @@ def label_values(source: Source, name: str) -> Values:
     return values
 
 
-def _only_entries(column: Column) -> Column:
+def only_entries(column: Column) -> Column:
     """Unwrap lists that hold at most one label."""
     lengths = to_integers(pc.list_value_length(column), null=0)
     if lengths.max() > 1:

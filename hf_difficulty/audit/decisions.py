@@ -1,0 +1,183 @@
+"""What a person decided in `review.csv`, whatever else they or their spreadsheet did to it."""
+
+import difflib
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..data._arrow import as_text, is_scalar, take, to_integers
+from ..data._wording import counted, listed
+from ..data.classes import label_key, whole_number
+from ..data.names import name_key
+from ..data.opening import open_source
+from ..data.options import DataOptions
+from ..data.spreadsheet import restore
+from ..errors import DifficultyError
+from .result import Audit
+
+_WORDS = {"accept": "accept", "drop": "drop", "delete": "drop", "remove": "drop", "keep": "keep", "ok": "keep"}
+_GROUPED_DIGITS = re.compile(r"\d{1,3}([.,'\s]\d{3})+")
+
+Line = dict[str, str]
+Scores = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Decision:
+    """A row's new class, or `None` to drop it. `scores` holds its row, id, texts and label in the audit."""
+
+    split: str
+    scores: Scores
+    new_label: str | None
+
+
+def read_decisions(
+    audit: Audit, path: Path, spellings: Mapping[str, str] | None = None
+) -> tuple[list[Decision], list[str]]:
+    """The changes that a review asks for, and notes on what was passed over.
+
+    Args:
+        spellings: Other names for the classes, such as the numbers that the data uses for them.
+    """
+    lines = _read_lines(audit, path)
+    classes = _ClassFinder(audit.class_names, spellings or {}, path.name)
+    located = _locate(audit, lines, path.name)
+    notes = _check_texts(audit, located, path.name)
+    decisions: dict[tuple[str, int], Decision] = {}
+    n_without_suggestion = 0
+    for line, split, scores in located:
+        where = f"row {scores['row']} of {split}"
+        wanted = [classes.find(line["new_label"], where)] if line.get("new_label") else []
+        if line.get("label") and label_key(line["label"]) != label_key(scores["label"] or ""):
+            wanted.append(classes.find(line["label"], where))
+        outcomes = set()
+        for action, name in wanted:
+            if action == "accept":
+                typed = line.get("suggested_label")
+                name = classes.find(typed, where)[1] if typed else scores["suggested_label"]
+                n_without_suggestion += name is None
+            outcomes.add(None if action == "drop" else name or scores["label"] or "")
+        if (earlier := decisions.get((split, scores["row"]))) and outcomes:
+            outcomes.add(earlier.new_label)
+        if len(outcomes) > 1:
+            shown = listed(sorted(outcome or "drop" for outcome in outcomes))
+            raise DifficultyError(f"{path.name} asks for both {shown} in {where}; keep one.")
+        if outcomes:
+            decisions[split, scores["row"]] = Decision(split, scores, outcomes.pop())
+    if n_without_suggestion:
+        notes.append(
+            f"Left as they are: {counted(n_without_suggestion, 'row')} marked accept without a suggested label."
+        )
+    return [each for each in decisions.values() if each.new_label != (each.scores["label"] or "")], notes
+
+
+def _read_lines(audit: Audit, path: Path) -> list[Line]:
+    source = open_source(path, DataOptions(text=("split", "row", *audit.text_columns), label="new_label"))
+    by_key = {name_key(restore(name)): column for name, column in reversed(source.columns.items()) if is_scalar(column)}
+    wanted = ("split", "row", "id", "label", "suggested_label", "new_label", *audit.text_columns)
+    columns = {name: as_text(by_key[name_key(name)]).to_pylist() for name in wanted if name_key(name) in by_key}
+    if not columns.keys() & {"new_label", "label"}:
+        raise DifficultyError(f"{path.name} has no new_label column; put it back, with its heading.")
+    if not columns.keys() & {"row", "id", *audit.text_columns}:
+        raise DifficultyError(f"{path.name} has no row column, nor ids or texts to find the rows by; put it back.")
+    rows = zip(*columns.values(), strict=True)
+    return [{name: restore(cell).strip() for name, cell in zip(columns, row, strict=True)} for row in rows]
+
+
+class _ClassFinder:
+    """Reads a typed cell. A class's name comes before a word such as `drop`; `!drop` is always the word."""
+
+    def __init__(self, names: list[str], spellings: Mapping[str, str], file_name: str) -> None:
+        self.names, self.file_name = names, file_name
+        self.by_key = {label_key(spelling): name for spelling, name in spellings.items()}
+        self.by_key |= {label_key(name): name for name in names}
+        loose = [name_key(name) for name in names]
+        self.by_loose_key = {key: name for key, name in zip(loose, names, strict=True) if key not in _WORDS}
+        if len(set(loose)) < len(loose) or any(key.isdecimal() for key in loose):
+            self.by_loose_key = {}
+
+    def find(self, cell: str, where: str) -> tuple[str, str | None]:
+        key = label_key(cell)
+        if name := (cell if cell in self.names else self.by_key.get(key) or self.by_loose_key.get(name_key(cell))):
+            return "relabel", name
+        if action := _WORDS.get(key.removeprefix("!")):
+            return action, None
+        close = difflib.get_close_matches(cell, [*self.names, "accept", "drop"], n=1)
+        fix = f"did you mean {close[0]!r}?" if close else f"write accept, drop, keep or one of {listed(self.names)}."
+        raise DifficultyError(f"{listed([cell])}, for {where} in {self.file_name}, is not a class; {fix}")
+
+
+def _skeleton(record: Mapping[str, Any], text_columns: list[str]) -> str:
+    """What is left of the texts after any spreadsheet and any encoding."""
+    return re.sub(r"[^a-z0-9]+", "", "".join(record.get(name) or "" for name in text_columns).lower())
+
+
+def _row_number(cell: str) -> int | None:
+    return int(re.sub(r"\D", "", cell)) if _GROUPED_DIGITS.fullmatch(cell) else whole_number(label_key(cell))
+
+
+def _locate(audit: Audit, lines: list[Line], file_name: str) -> list[tuple[Line, str, Scores]]:
+    """Each line's row in the audit: by its number, or failing that by its id or its text."""
+    texts = [name for name in audit.text_columns if name in lines[0]]
+    by = ["row"] if "row" in lines[0] else ["id"] if "id" in lines[0] else texts
+
+    def key_of(record: Mapping[str, Any]) -> tuple[Any, ...]:
+        cells = ["" if record.get(name) is None else str(record[name]) for name in by]
+        return (_row_number(cells[0]),) if by == ["row"] else tuple(" ".join(cell.split()) for cell in cells)
+
+    keys = [key_of(line) for line in lines]
+    index: dict[tuple[Any, ...], list[tuple[str, Scores]]] = {}
+    for split in audit.splits:
+        table = audit._table(split)
+        names = ("row", "id", *audit.text_columns, "label", "suggested_label")
+        table = table.select([name for name in names if name in table.column_names])
+        if by == ["row"]:
+            numbers = [number for (number,) in keys if number is not None]
+            table = take(table, np.flatnonzero(np.isin(to_integers(table["row"]), numbers)))
+        for scores in table.to_pylist():
+            index.setdefault(key_of(scores), []).append((split, scores))
+
+    located = []
+    for line, key in zip(lines, keys, strict=True):
+        found = index.get(key, [])
+        if line.get("split"):
+            found = [each for each in found if each[0].casefold() == line["split"].casefold()]
+        if len(found) > 1 and texts:
+            found = [each for each in found if _skeleton(each[1], texts) == _skeleton(line, texts)] or found
+        labels = {label_key(scores["label"] or "") for _, scores in found}
+        if len(found) == 1:
+            located.append((line, *found[0]))
+        elif line.get("new_label") or (found and line.get("label") and label_key(line["label"]) not in labels):
+            shown = f"{by[0]} {listed([line[by[0]]])}" + (f" of {line['split']}" if line.get("split") else "")
+            if found:
+                raise DifficultyError(f"{shown} in {file_name} fits several rows; put the split and row columns back.")
+            raise DifficultyError(
+                f"{shown} in {file_name} is not in the audit; mend it, or give this audit's --review."
+            )
+    if not located:
+        raise DifficultyError(f"No line of {file_name} points to one row of this audit; check --review.")
+    return located
+
+
+def _check_texts(audit: Audit, located: list[tuple[Line, str, Scores]], file_name: str) -> list[str]:
+    """Refuse a review whose texts stand beside other rows' numbers, as sorting just some columns leaves them."""
+    texts = [name for name in audit.text_columns if name in located[0][0]]
+    pairs = [
+        (_skeleton(line, texts), _skeleton(scores, texts), split, scores["row"]) for line, split, scores in located
+    ]
+    changed = [pair for pair in pairs if pair[0] and pair[0] != pair[1]]
+    audited = {pair[1] for pair in pairs}
+    misplaced = changed if 2 * len(changed) > max(len(pairs), 2) else [pair for pair in changed if pair[0] in audited]
+    if misplaced:
+        _, _, split, row = misplaced[0]
+        raise DifficultyError(
+            f"The text beside row {row} of {split} in {file_name} is not that row's; the review is of another audit, "
+            "or only some of its columns were sorted."
+        )
+    if changed:
+        return [f"The text of {counted(len(changed), 'row')} differs in {file_name}; only labels are applied."]
+    return []

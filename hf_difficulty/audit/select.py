@@ -1,0 +1,215 @@
+"""Subsets of an audit's rows: by verdict, by region or by any score."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from ..data._arrow import distinct, strings, take, to_integers
+from ..data._wording import listed
+from ..data.edits import Edit
+from ..data.source import Source
+from ..data.spreadsheet import write_csv
+from ..data.writing import check_new, drafting, write_edit
+from ..errors import DifficultyError, DifficultyWarning
+from ..measures import REGIONS
+from .audited import as_audit, as_path, find_audited, splits_by_source
+from .result import Audit
+from .verdicts import VERDICTS
+
+Names = str | Sequence[str] | None
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The chosen rows' scores, the number of rows that they were chosen from, and the rows themselves."""
+
+    scores: pa.Table
+    n_rows: int
+    edit: Edit
+
+
+def select_rows(
+    audit: Audit | str | PathLike[str],
+    data: Any = None,
+    out: str | PathLike[str] | None = None,
+    *,
+    verdict: Names = None,
+    without: Names = None,
+    region: Names = None,
+    by: str | None = None,
+    lowest: bool = False,
+    top: int | None = None,
+    fraction: float | None = None,
+    balanced: bool = False,
+    seed: int = 0,
+    split: str | None = None,
+    overwrite: bool = False,
+) -> Any:
+    """Choose audited rows, and return them as a `Dataset` in their original order.
+
+    Args:
+        audit: An `Audit` or its folder.
+        data: The audited data, whose rows are then returned with all their columns. Without it, the rows' scores are.
+        out: Also write the rows there.
+        verdict: Keep the rows with one of these verdicts.
+        without: Leave out the rows with one of these verdicts.
+        region: Keep the rows in one of these regions of the data map.
+        by: The score that `top` or `fraction` ranks by, highest first. Without it they draw at random.
+        lowest: Rank the lowest first.
+        top: Keep this many rows.
+        fraction: Keep this share of the rows that the filters leave.
+        balanced: Take the classes in turn. Without `top` or `fraction`, as many of each as the smallest has.
+        seed: Breaks ties and seeds random draws.
+        split: Choose from this split of the audit alone. By default from all that came from `data`, or else from
+            the training data.
+        overwrite: Replace a file at `out`.
+
+    Raises:
+        DifficultyError: If `data` is not what was audited, or no row is left.
+    """
+    criteria: dict[str, Any] = {
+        "verdict": verdict,
+        "without": without,
+        "region": region,
+        "by": by,
+        "lowest": lowest,
+        "top": top,
+    }
+    criteria |= {"fraction": fraction, "balanced": balanced, "seed": seed}
+    return make_selection(audit, data, as_path(out), split, overwrite, criteria).edit.dataset()
+
+
+def make_selection(
+    audit: Audit | str | PathLike[str],
+    data: Any,
+    out: Path | None,
+    split: str | None,
+    overwrite: bool,
+    criteria: dict[str, Any],
+) -> Selection:
+    """`select_rows` without the `Dataset`, which a command has no need to import."""
+    folder, audit = as_path(audit), as_audit(audit)
+    if out is not None:
+        own = [folder / name for name in ("review.csv", "summary.json", "scores", "details")] if folder else []
+        check_new(out, [as_path(data), *own], overwrite=overwrite)
+    part = None if data is None else find_audited(audit, data, split)[0]
+    splits = (split,) if split else part.splits if part else splits_by_source(audit)[0]
+    tables = [audit._table(name) for name in splits]
+    tables = [
+        table.add_column(0, "split", take(strings([name]), np.zeros(len(table))))
+        for name, table in zip(splits, tables, strict=True)
+    ]
+    scores = pa.concat_tables(tables, promote_options="default")
+    # A file that was also its own evaluation data has each row twice.
+    scores = take(scores, np.unique(to_integers(scores["row"]), return_index=True)[1])
+
+    positions = choose_rows(scores, **criteria)
+    if not len(positions):
+        raise DifficultyError(f"None of the {len(scores):,} rows fits; loosen the choice, or see the audit's verdicts.")
+    chosen = take(scores, positions)
+    edit = Edit(part.source, to_integers(chosen["row"])) if part else Edit(Source("scores", scores), positions)
+    if out is not None and part is None and out.suffix.lower() == ".csv":
+        with drafting(out) as draft:
+            write_csv(draft, chosen)
+    elif out is not None:
+        write_edit(edit, out)
+    return Selection(chosen, len(scores), edit)
+
+
+def choose_rows(
+    scores: pa.Table,
+    *,
+    verdict: Names = None,
+    without: Names = None,
+    region: Names = None,
+    by: str | None = None,
+    lowest: bool = False,
+    top: int | None = None,
+    fraction: float | None = None,
+    balanced: bool = False,
+    seed: int = 0,
+) -> NDArray[np.int64]:
+    """Ascending positions in a table of scores, perhaps none. The options are those of `select_rows`."""
+    _check_amount(by, lowest, top, fraction, seed)
+    fits = np.ones(len(scores), bool)
+    if verdict:
+        fits &= _is_among(scores["verdict"], verdict, VERDICTS, "--verdict")
+    if without:
+        fits &= ~_is_among(scores["verdict"], without, VERDICTS, "--without")
+    if region:
+        fits &= _is_among(scores["region"], region, REGIONS, "--region")
+    values = _score(scores, by) if by else np.zeros(len(scores))
+    fits &= ~np.isnan(values)
+    names, labels = distinct(scores["label"])
+    if balanced and "" in names:
+        fits &= labels != names.index("")
+
+    ranked = np.random.default_rng(seed).permutation(np.flatnonzero(fits))
+    ranked = ranked[np.argsort(values[ranked] if lowest else -values[ranked], kind="stable")]
+    amount = top if fraction is None else max(1, round(fraction * len(ranked)))
+    if balanced and len(ranked):
+        ranked, amount = _in_turn(ranked, labels, names, amount)
+    return np.sort(ranked[:amount])
+
+
+def _check_amount(by: str | None, lowest: bool, top: int | None, fraction: float | None, seed: int) -> None:
+    if top is not None and fraction is not None:
+        raise DifficultyError("Give --top or --fraction, not both.")
+    if by and top is None and fraction is None:
+        raise DifficultyError(f"--by {by} ranks the rows; say how many to keep with --top or --fraction.")
+    if lowest and not by:
+        raise DifficultyError("--lowest needs a score to rank by; give --by.")
+    if top is not None and top < 1:
+        raise DifficultyError(f"--top must be at least 1, not {top}.")
+    if fraction is not None and not 0 < fraction <= 1:
+        raise DifficultyError(f"--fraction must be above 0 and at most 1, not {fraction}.")
+    if seed < 0:
+        raise DifficultyError(f"--seed must be at least 0, not {seed}.")
+
+
+def _is_among(
+    column: pa.ChunkedArray, wanted: str | Sequence[str], known: Sequence[str], option: str
+) -> NDArray[np.bool_]:
+    given = [wanted] if isinstance(wanted, str) else wanted
+    names = {part.strip().lower().replace("mislabeled", "mislabelled") for name in given for part in name.split(",")}
+    if unknown := names - set(known):
+        raise DifficultyError(f"{option} takes {', '.join(known)}; not {listed(sorted(unknown))}.")
+    cells, codes = distinct(column)
+    return np.array([cell in names for cell in cells], bool)[codes]
+
+
+def _score(scores: pa.Table, name: str) -> NDArray[np.float64]:
+    kinds = (pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean)
+    numeric = [each.name for each in scores.schema if any(kind(each.type) for kind in kinds) and each.name != "row"]
+    if name not in numeric:
+        raise DifficultyError(f"The audit has no score {name!r}; give --by one of {', '.join(numeric)}.")
+    values = np.asarray(scores[name].cast(pa.float64()), np.float64)
+    # An empty conformal set means that no class is plausible, which is the most doubt and not the least.
+    return np.where(values == 0, np.inf, values) if name == "set_size" else values
+
+
+def _in_turn(
+    ranked: NDArray[np.int64], labels: NDArray[np.int64], names: list[str], amount: int | None
+) -> tuple[NDArray[np.int64], int]:
+    """Every class's best row, then every class's second, and so on; and how many of them to keep."""
+    counts = np.bincount(labels[ranked], minlength=len(names))
+    by_class = np.argsort(labels[ranked], kind="stable")
+    place_in_class = np.empty(len(ranked), np.int64)
+    place_in_class[by_class] = np.arange(len(ranked)) - np.repeat(np.cumsum(counts) - counts, counts)
+    n_present = int(np.count_nonzero(counts))
+    amount = amount or n_present * int(counts[counts > 0].min())
+    share = max(1, amount // n_present)
+    if short := [name for name, count in zip(names, counts, strict=True) if name and count < share]:
+        warnings.warn(
+            f"Too few rows of {listed(short)} fit, so the selection is not fully balanced.",
+            DifficultyWarning,
+            stacklevel=5,
+        )
+    return ranked[np.argsort(place_in_class, kind="stable")], amount

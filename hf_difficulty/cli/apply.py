@@ -1,0 +1,29 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def command(
+    audit: Annotated[Path, typer.Argument(metavar="AUDIT_DIR", help="The audit folder.")],
+    data: Annotated[str, typer.Argument(metavar="DATA", help="The training or evaluation data that was audited.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The corrected copy; a folder for images or splits.")],
+    review: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The edited review. Default: the one in AUDIT_DIR.")
+    ] = None,
+    split: Annotated[str | None, typer.Option(help="Of a dataset with splits, correct just train or eval.")] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a file at --out.")] = False,
+) -> None:
+    """Write a copy of DATA with the corrections in review.csv, and a list of the changes.
+
+    In the new_label column, write a class, accept (take the suggested label) or drop. DATA is never changed.
+    """
+    from ..audit.apply import apply_review, changes_path
+    from ..data._wording import counted
+
+    done = apply_review(audit, data, out, review=review, split=split, overwrite=overwrite)
+    n_dropped = sum(change["action"] == "drop" for change in done.changes)
+    typer.echo(f"Changed {counted(len(done.changes) - n_dropped, 'label')} and dropped {counted(n_dropped, 'row')}.")
+    typer.echo(f"Wrote {out} and {changes_path(out)}.")
+    for note in done.notes:
+        typer.echo(note)

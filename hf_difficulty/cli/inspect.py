@@ -1,0 +1,144 @@
+import json
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from ..data.options import DataOptions
+from ._options import Data, EvalData, with_options
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+    from ..data import LabelledData
+
+_MOST_CLASSES_SHOWN = 12
+_BAR_WIDTH = 24
+
+
+@with_options
+def command(
+    data: Data,
+    reading: DataOptions,
+    evaluation: EvalData = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Show how DATA is read, without training: its columns, its classes and every assumption."""
+    from ..data import read_splits
+
+    train, held_out = read_splits(data, evaluation, reading)
+    if as_json:
+        facts = describe(train) | ({} if held_out is None else {"evaluation": describe(held_out)})
+        typer.echo(json.dumps(facts, indent=2))
+        return
+    from rich.console import Console
+
+    console = Console(markup=False, highlight=False, emoji=False)
+    _show(console, describe(train))
+    if held_out is not None:
+        console.print()
+        _show(console, describe(held_out))
+
+
+def describe(data: "LabelledData") -> dict[str, Any]:
+    """What was read, ready for JSON. Columns have the source's own names."""
+    counts = data.class_counts()
+    first: dict[str, Any] = data.inputs.slice(0, 1).to_pylist()[0]
+    if data.image_column:
+        first = {data.image_column: first[data.image_column]["path"]}
+    facts = {
+        "source": data.source,
+        "task": data.task,
+        "rows": len(data),
+        "text_columns": list(data.options.text),
+        "choice_columns": list(data.options.choices),
+        "image_column": data.options.image,
+        "label_column": data.label_column,
+        "id_column": data.options.id,
+        "classes": dict(zip(data.class_names, counts.tolist(), strict=True)),
+        "unlabelled": len(data) - int(counts.sum()),
+        "votes": None,
+        "first_row": {"inputs": list(first.values()), "label": [*data.class_names, None][data.labels[0]]},
+        "fingerprint": data.fingerprint,
+        "notes": list(data.notes),
+    }
+    if data.votes is not None:
+        totals = data.votes.sum(axis=1).round()
+        facts["votes"] = {
+            "columns": list(data.options.votes),
+            "rows": int((totals > 0).sum()),
+            "total": int(totals.sum()),
+            "annotators": len(data.judgements.annotator_names) if data.judgements else None,
+            "rankings": data.rankings is not None,
+        }
+    return facts
+
+
+def _show(console: "Console", facts: dict[str, Any]) -> None:
+    from rich.table import Table
+
+    console.print(
+        _printable(f"{facts['source']}: {facts['rows']:,} rows, {facts['task'].replace('_', ' ')}"), style="bold"
+    )
+    lines = [
+        ("Text", ", ".join(facts["text_columns"])),
+        ("Choices", ", ".join(facts["choice_columns"])),
+        ("Image", facts["image_column"]),
+        ("Label", facts["label_column"] or "the majority of the votes"),
+        ("Id", facts["id_column"]),
+        ("Votes", facts["votes"] and _votes_in_words(facts["votes"])),
+        ("First row", " | ".join(_shortened(text or "") for text in facts["first_row"]["inputs"])),
+        ("Its label", facts["first_row"]["label"] or "none"),
+    ]
+    roles = Table(box=None, show_header=False)
+    roles.add_column(style="dim", no_wrap=True)
+    for role, value in lines:
+        if value:
+            roles.add_row(role, _printable(value))
+    console.print(roles)
+
+    console.print(f"\n{len(facts['classes']):,} classes", style="bold")
+    classes = Table(box=None, show_header=False)
+    classes.add_column(overflow="fold")
+    classes.add_column(justify="right")
+    classes.add_column(justify="right")
+    for line in _class_lines(facts, "#" if console.options.ascii_only else "█"):
+        classes.add_row(*line)
+    console.print(classes)
+
+    if facts["notes"]:
+        console.print("\nNotes", style="bold")
+        notes = Table(box=None, show_header=False, padding=(0, 0, 0, 1))
+        for note in facts["notes"]:
+            notes.add_row("-", _printable(note))
+        console.print(notes)
+
+
+def _class_lines(facts: dict[str, Any], block: str) -> list[tuple[str, ...]]:
+    """Every class in order, or the largest and the smallest of many."""
+    counts, largest = list(facts["classes"].items()), max(facts["classes"].values())
+
+    def line(name: str, count: int) -> tuple[str, ...]:
+        bar = block * min(_BAR_WIDTH, round(_BAR_WIDTH * count / max(largest, 1)))
+        return _printable(name), f"{count:,}", f"{count / facts['rows']:.1%}", bar
+
+    if len(counts) <= _MOST_CLASSES_SHOWN:
+        lines = [line(*each) for each in counts]
+    else:
+        counts.sort(key=lambda each: -each[1])
+        lines = [line(*each) for each in (*counts[:5], *counts[-5:])]
+        lines.insert(5, (f"({len(counts) - 10:,} more; --json lists all)",))
+    return lines + [line("(unlabelled)", facts["unlabelled"])] * bool(facts["unlabelled"])
+
+
+def _votes_in_words(votes: dict[str, Any]) -> str:
+    people = f" by {votes['annotators']:,} annotators" if votes["annotators"] else ""
+    return f"{votes['total']:,} {'rankings' if votes['rankings'] else 'votes'}{people} on {votes['rows']:,} rows"
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= 120 else f"{text[:117]}..."
+
+
+def _printable(text: str) -> str:
+    """Text from a file must not steer the terminal."""
+    return "".join(character if character.isprintable() else " " for character in text)

@@ -9,6 +9,7 @@ neither changes the posterior:
   enumerated, so groups may have any size.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -16,7 +17,7 @@ import numpy as np
 
 from ._blocks import row_slices
 from ._dirichlet import log_gamma_samples, log_total
-from ._rankings import Rankings
+from ._rankings import Ranking, Rankings
 from ._validation import Floats
 
 _STORED_WEIGHTS = 1 << 23
@@ -31,10 +32,12 @@ class _Chains:
         self.listed = [sorted({label for ranking in row for group in ranking for label in group}) for row in rankings]
         self.starts = np.cumsum([0] + [min(len(listed) + 1, n_classes) for listed in self.listed])
         self.shapes = np.full(self.starts[-1], float(prior))
+        self.alike: list[list[int]] = []
         orders = []  # For each copy of a ranking: its weights' slots, their groups, and the slots that it leaves out.
         for row, listed, (start, stop) in zip(rankings, self.listed, pairwise(self.starts), strict=True):
             slot_of = {label: start + offset for offset, label in enumerate(listed)}
             self.shapes[start + len(listed) : stop] *= n_classes - len(listed)
+            self.alike += [[slot_of[label] for label in labels] for labels in _always_tied(row)]
             for ranking in row:
                 slots = [slot_of[label] for group in ranking for label in group]
                 groups = [place for place, group in enumerate(ranking) for _ in group]
@@ -62,6 +65,8 @@ class _Chains:
             exposure = self._exposure(rng, self._unplaced_weights(rng, np.exp(log_weights)))
             log_weights = log_gamma_samples(rng, self.shapes, self.shapes.shape) - np.log1p(exposure)
             samples[max(sweep, 0)] = log_weights
+        for slots in self.alike:  # The posterior cannot tell them apart, but a chain is slow to trade their places.
+            samples[:, slots] = rng.permuted(samples[:, slots], axis=1)
         return samples
 
     def _unplaced_weights(self, rng: np.random.Generator, weights: Floats) -> list[Floats]:
@@ -88,6 +93,18 @@ class _Chains:
             elapsed[: len(picks)] += rng.standard_exponential(len(picks)) / rate
             exposure += np.bincount(picks, elapsed[: len(picks)], len(exposure))
         return exposure + self.left_out_by @ elapsed
+
+
+def _always_tied(row: list[Ranking]) -> list[list[int]]:
+    """The sets of listed classes that no annotator separates."""
+    groups_of = defaultdict(list)
+    for number, group in enumerate(group for ranking in row for group in ranking):
+        for label in group:
+            groups_of[label].append(number)
+    alike = defaultdict(list)
+    for label, groups in groups_of.items():
+        alike[tuple(groups)].append(label)
+    return [labels for labels in alike.values() if len(labels) > 1]
 
 
 def _compact_samples(

@@ -12,7 +12,7 @@ Rankings = list[list[Ranking]]
 
 
 def _is_list(value: Any) -> bool:
-    return isinstance(value, list | tuple | set | frozenset) or getattr(value, "ndim", 0) > 0
+    return isinstance(value, list | tuple | range | set | frozenset) or getattr(value, "ndim", 0) > 0
 
 
 def holds_rankings(values: Any) -> bool:

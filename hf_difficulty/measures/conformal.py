@@ -173,7 +173,7 @@ class ConformalPredictor:
             if ecdf_correction
             else _thresholds.split(scores, alpha)
         )
-        _warn_of_full_sets(threshold, alpha, factor=2 if ecdf_correction else 1)
+        _warn_of_full_sets(threshold, alpha, halved=ecdf_correction)
         return cls(threshold, alpha, truth.shape[1], n_voted, allow_empty=bool(allow_empty), **asdict(scorer))
 
     def predict(self, probs: ArrayLike, *, from_logits: bool = False) -> Bools:
@@ -274,8 +274,10 @@ def _draw(rng: np.random.Generator, shares: Floats, n_draws: int) -> Ints:
     return rng.permuted(labels.reshape(len(shares), n_draws), axis=1)
 
 
-def _warn_of_full_sets(threshold: float | tuple[float, ...], alpha: float, *, factor: int = 1) -> None:
-    needs = f"alpha={alpha} needs at least {factor * _thresholds.rows_needed(alpha)} calibration rows"
+def _warn_of_full_sets(threshold: float | tuple[float, ...], alpha: float, *, halved: bool = False) -> None:
+    needs = f"alpha={alpha} needs at least {_thresholds.rows_needed(alpha)} calibration rows"
+    if halved:
+        needs += " in each half of the ECDF correction, and often several times that"
     short = np.flatnonzero(np.isinf(threshold))
     if short.size and isinstance(threshold, tuple):
         names = ", ".join(map(str, short[:10])) + (f" and {len(short) - 10} more" if len(short) > 10 else "")

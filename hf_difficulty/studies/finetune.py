@@ -19,6 +19,7 @@ from ..training import DifficultyConfig, DifficultyTrainer
 from .encoding import Encoded, Pretrained, load_pretrained
 from .options import TrainOptions
 from .progress import Reporter, duration
+from .runs import best_epoch
 
 _WARM_UP = 0.1
 _COST_OF_SCORING = 0.3  # of a token in evaluation mode, against one in training
@@ -33,12 +34,13 @@ def fine_tune(
     reporter: Reporter,
     *,
     save_model: bool = True,
+    best_on: str | None = None,
     **difficulty: Any,
 ) -> tuple[Recording, list[str]]:
     """Train on the labelled rows of `train`, and keep the last epoch, so that no held-out row chooses the model.
 
     Writes `recording/`, and where wanted `model/` and `checkpoints/epoch-N/`, under `folder`. `difficulty` holds
-    options of `DifficultyConfig`.
+    options of `DifficultyConfig`. With `best_on`, `model/` is instead from the `best_epoch` of that held-out split.
 
     Returns:
         The recording, and notes on what was done to the rows.
@@ -61,6 +63,9 @@ def fine_tune(
         if options.keep_checkpoints:
             move_aside(folder / "checkpoints")
             trainer.add_callback(_EpochCheckpoints(pretrained, folder / "checkpoints"))
+        if save_model and best_on:
+            move_aside(folder / "model")
+            trainer.add_callback(best := _BestCheckpoint(pretrained, folder, best_on))
         for note in notes:
             reporter.note(note)
         reporter.note(
@@ -69,7 +74,9 @@ def fine_tune(
         )
         with reporter.bars():
             trainer.train()
-        if save_model:
+        if save_model and best_on:
+            best.save_if_best()
+        elif save_model:
             move_aside(folder / "model")
             _save(pretrained, folder / "model")
     return Recording.open(folder / "recording"), notes
@@ -163,6 +170,29 @@ class _EpochCheckpoints(TrainerCallback):
 
     def on_epoch_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         _save(self._pretrained, self._folder / f"epoch-{round(state.epoch)}")
+
+
+class _BestCheckpoint(TrainerCallback):
+    """Looks just before an epoch's first step: the epoch before is recorded by then, and its weights are unchanged."""
+
+    def __init__(self, pretrained: Pretrained, folder: Path, split: str) -> None:
+        self._pretrained = pretrained
+        self._folder = folder
+        self._split = split
+        self._is_due = False
+
+    def on_epoch_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        self._is_due = True
+
+    def on_step_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        if self._is_due:
+            self._is_due = False
+            self.save_if_best()
+
+    def save_if_best(self) -> None:
+        recording = Recording.open(self._folder / "recording")
+        if best_epoch(recording, self._split) == recording.logits(self._split).shape[1] - 1:
+            _save(self._pretrained, self._folder / "model")
 
 
 def _save(pretrained: Pretrained, folder: Path) -> None:

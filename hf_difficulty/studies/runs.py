@@ -13,6 +13,7 @@ from .._files import plain, write_atomically
 from .._version import __version__
 from ..data import LabelledData
 from ..errors import DifficultyError
+from ..measures import calibration
 from ..recording import Recording
 from ..report.markdown import render_markdown
 from .options import TrainOptions
@@ -46,6 +47,15 @@ def recorded_run(
     recording, _ = fine_tune(train, held_out, folder, options, reporter, save_model=save_model, **difficulty)
     write_atomically(finished, stamp)
     return recording
+
+
+def best_epoch(recording: Recording, split: str) -> int:
+    """The epoch, from 0, with the lowest loss on a held-out split; the earliest of equals."""
+    logits, labels = recording.logits(split), recording.labels(split)
+    if not recording.seen(split).all():
+        raise DifficultyError("Training diverged: the model's output is not finite. Lower --learning-rate.")
+    losses = [calibration(logits[:, epoch], labels, from_logits=True).nll for epoch in range(logits.shape[1])]
+    return int(np.argmin(losses))
 
 
 def _digest(data: LabelledData) -> str:

@@ -10,6 +10,8 @@ from .calibration_error import Calibration, calibration, expected_calibration_er
 from .conformal import ConformalPredictor, cross_conformal_sets
 from .correlations import Correlation, correlation
 from .dynamics import REGIONS, DataMap, Regions, accuracy_by_step, data_map, early_exit, map_regions
+from .error_threshold import PviThreshold, pvi_threshold
+from .estimates import Estimate, slice_means
 from .information import UsableInformation, label_frequencies, pointwise_v_information
 from .plausibilities import Plausibilities, inverse_rank_normalization
 from .pool import DEPTH_GROUPS, INDICATORS, DepthGroups, PoolIndicators, depth_groups, pool_indicators
@@ -30,9 +32,11 @@ __all__ = [
     "Correlation",
     "DataMap",
     "DepthGroups",
+    "Estimate",
     "HumanAlignment",
     "Plausibilities",
     "PoolIndicators",
+    "PviThreshold",
     "Regions",
     "UsableInformation",
     "accuracy_by_step",
@@ -59,6 +63,8 @@ __all__ = [
     "map_regions",
     "pointwise_v_information",
     "pool_indicators",
+    "pvi_threshold",
+    "slice_means",
     "softmax",
     "ua_accuracy",
     "ua_average_overlap",

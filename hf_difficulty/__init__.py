@@ -17,9 +17,11 @@ if TYPE_CHECKING:
     from .audit.apply import apply_review
     from .audit.select import select_rows
     from .data import read_votes
+    from .hub import push_to_hub
     from .recording import Recording
     from .report import plots, save_report
     from .studies.audit import audit_dataset
+    from .studies.information.study import measure_information
     from .training import DifficultyConfig, DifficultyMixin, DifficultyTrainer
 
 # A name that ends its own path is a module.
@@ -31,9 +33,11 @@ _HOMES = {
     "Recording": ".recording",
     "apply_review": ".audit.apply",
     "audit_dataset": ".studies.audit",
+    "measure_information": ".studies.information.study",
     "measures": ".measures",
     "metric_path": "._metric_path",
     "plots": ".report.plots",
+    "push_to_hub": ".hub",
     "read_votes": ".data",
     "save_report": ".report",
     "select_rows": ".audit.select",
@@ -50,9 +54,11 @@ __all__ = [
     "__version__",
     "apply_review",
     "audit_dataset",
+    "measure_information",
     "measures",
     "metric_path",
     "plots",
+    "push_to_hub",
     "read_votes",
     "save_report",
     "select_rows",

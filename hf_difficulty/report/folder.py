@@ -24,6 +24,16 @@ def save_report(audit: Audit, folder: str | PathLike[str]) -> Path:
     check_destination(folder)
     write_audit(folder, (audit.summary, audit._scores, audit._paths))
     write_review(audit, folder)
+    _write_pages(audit, folder)
+    return folder
+
+
+def update_report(audit: Audit, folder: Path) -> None:
+    """Save an addition to the summary of the audit in `folder`, and leave its `review.csv`, which may be in use."""
+    write_audit(folder, (audit.summary, audit._scores, audit._paths))
+    _write_pages(audit, folder)
+
+
+def _write_pages(audit: Audit, folder: Path) -> None:
     (folder / "README.md").write_text(render_card(audit, save_pictures(audit, folder)), encoding="utf-8")
     write_atomically(folder / "report.html", render_explorer(audit))
-    return folder

@@ -25,6 +25,10 @@ def _number(value: float | None, style: str = ",") -> str | None:
     return None if value is None else Raw(format(value, style))
 
 
+def _interval(ends: list[float | None], style: str = "z.3f") -> str | None:
+    return None if None in ends else Raw(" to ".join(format(end, style) for end in ends))
+
+
 def render_markdown(template: str, **values: Any) -> str:
     """Fill a template of `templates/`. Its filter `number` takes a format, as in `accuracy | number(".1%")`."""
     environment = Environment(
@@ -35,5 +39,5 @@ def render_markdown(template: str, **values: Any) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters["number"] = _number
+    environment.filters.update(number=_number, interval=_interval)
     return environment.get_template(template).render(values)

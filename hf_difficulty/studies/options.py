@@ -1,7 +1,7 @@
 """How the commands that train do so. This module imports nothing heavy, so `--help` can read it."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -46,11 +46,12 @@ class TrainOptions:
         return self.learning_rate or float(f"{min(1e-3, 0.45 / (width * depth)):.0e}")
 
 
-def split_options(options: Mapping[str, Any]) -> tuple[DataOptions, TrainOptions]:
-    """Sort a Python caller's keyword arguments into the two groups."""
+def split_options(options: Mapping[str, Any], *, own: Collection[str] = ()) -> tuple[DataOptions, TrainOptions]:
+    """Sort a Python caller's keyword arguments into the two groups. The names in `own` are the study's to read."""
     data_names, train_names = ({option.name for option in fields(group)} for group in (DataOptions, TrainOptions))
-    if unknown := sorted(options.keys() - data_names - train_names):
-        raise TypeError(f"Unknown option {unknown[0]!r}; choose from {', '.join(sorted(data_names | train_names))}.")
+    known = data_names | train_names | set(own)
+    if unknown := sorted(options.keys() - known):
+        raise TypeError(f"Unknown option {unknown[0]!r}; choose from {', '.join(sorted(known))}.")
     return (
         DataOptions(**{name: value for name, value in options.items() if name in data_names}),
         TrainOptions(**{name: value for name, value in options.items() if name in train_names}),

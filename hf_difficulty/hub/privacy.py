@@ -1,0 +1,54 @@
+"""The part of an audit that may leave the machine."""
+
+import copy
+import re
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..audit import Audit
+
+_PATH_START = r"(?:~|\.\.?|[A-Za-z]:|file:/*|\\)?[/\\]"
+_WHOLE_PATH = re.compile(_PATH_START + r"(?:.*[/\\])?([^/\\]+)[/\\]*")
+_FOLDERS_IN_A_SENTENCE = re.compile(rf"""(?<![^\s'"`(=]){_PATH_START}(?:[^\s/\\'"][^/\\'",;]*[/\\])+""")
+_QUOTATION = re.compile(r"""(?<!\w)['"]""")
+_PLACE_IN_THE_SOURCE = ("config", "split")
+
+
+def shareable(audit: Audit, *, with_text: bool) -> Audit:
+    """The audit without paths of this machine, and unless `with_text`, without texts, votes or who cast them."""
+    shared = audit if with_text else audit._without_text()
+    summary, scores = copy.deepcopy(shared.summary), dict(shared._scores)
+    for key in ("provenance", "notes", "warnings"):
+        summary[key] = _without_folders(summary[key])
+    if not with_text:
+        # Notes on how a file was read quote its cells and headings, and a heading may be an annotator's name.
+        summary["notes"] = [note for note in summary["notes"] if not _QUOTATION.search(note)]
+        for data in summary["provenance"]["data"].values():
+            data["options"] = {key: value for key, value in data["options"].items() if key in _PLACE_IN_THE_SOURCE}
+        if any(_ids_tell_too_much(audit._table(split), audit.text_columns) for split in audit.splits):
+            scores = {
+                split: table.select([name for name in table.column_names if name != "id"])
+                for split, table in scores.items()
+            }
+    return Audit(summary, scores, shared._paths)
+
+
+def _without_folders(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_folders(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_without_folders(item) for item in value]
+    if isinstance(value, str):
+        return path[1] if (path := _WHOLE_PATH.fullmatch(value)) else _FOLDERS_IN_A_SENTENCE.sub("", value)
+    return value
+
+
+def _ids_tell_too_much(table: pa.Table, text_columns: list[str]) -> bool:
+    """Whether the ids are local paths, or the texts over again."""
+    if "id" not in table.column_names or not pa.types.is_string(table["id"].type):
+        return False
+    texts = (table[name] for name in text_columns if name in table.column_names)
+    is_path = pc.match_substring_regex(table["id"], f"^{_PATH_START}")
+    return bool(pc.any(is_path).as_py()) or any(pc.mean(pc.equal(table["id"], text)).as_py() > 0.5 for text in texts)

@@ -91,6 +91,8 @@ class Manifest:
             version = saved["format_version"]
             if version <= FORMAT_VERSION:
                 splits = {name: _parse_split(split) for name, split in saved["splits"].items()}
+                for split in splits.values():
+                    _check_shapes(split, len(saved["class_names"]))
                 return cls(list(saved["class_names"]), dict(saved["metadata"]), splits)
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise damaged(folder, f"{MANIFEST_NAME} cannot be understood ({error!r})") from error
@@ -102,6 +104,15 @@ class Manifest:
 
 def damaged(folder: Path, cause: str) -> DifficultyError:
     return DifficultyError(f"The recording in {folder} is damaged: {cause}. Restore it from a copy, or record again.")
+
+
+def _check_shapes(split: Split, n_classes: int) -> None:
+    (n_rows,) = split.labels.shape
+    for recorded in filter(None, (*split.epochs, split.kept)):
+        for array in filter(None, (recorded.logits, recorded.layers)):
+            n_stored, *_, n_logits = array.shape
+            if n_stored > n_rows or n_logits != n_classes:
+                raise ValueError(f"the logits in {array.file} do not fit {n_rows} rows and {n_classes} classes")
 
 
 def _parse_array(saved: dict[str, Any]) -> StoredArray:

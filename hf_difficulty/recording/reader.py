@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..errors import DifficultyError
 from .arrays import LazyArray, map_array
+from .cartography import read_dynamics, write_dynamics
 from .importing import import_split
 from .manifest import Manifest, Pass, Source, Split, StoredArray
 
@@ -79,6 +80,32 @@ class Recording:
             layer_logits=layer_logits,
         )
         return cls(folder)
+
+    @classmethod
+    def from_cartography(
+        cls,
+        folder: str | PathLike[str],
+        dynamics: str | PathLike[str],
+        *,
+        split: str = "train",
+        held_out: bool = False,
+        class_names: Sequence[str] | None = None,
+    ) -> "Recording":
+        """Import the `dynamics_epoch_N.jsonl` files of allenai/cartography, with their `guid`s as ids.
+
+        Args:
+            folder: Where to write the recording. `split`, `held_out` and `class_names` are as in `from_logits`.
+            dynamics: The folder of those files, or the one that holds `training_dynamics/`.
+        """
+        logits, labels, ids = read_dynamics(Path(dynamics).expanduser())
+        return cls.from_logits(folder, logits, labels, split, held_out, class_names, ids)
+
+    def to_cartography(self, dynamics: str | PathLike[str], *, split: str = "train") -> None:
+        """Write a split as allenai/cartography's `dynamics_epoch_N.jsonl` files, into the folder `dynamics`.
+
+        That format has no way to mark unlabelled or unseen rows, so they are left out.
+        """
+        write_dynamics(Path(dynamics).expanduser(), self.logits(split), self.labels(split), self.ids(split))
 
     def __repr__(self) -> str:
         shapes = ", ".join(f"{name}={self.logits(name).shape}" for name in self.splits)
@@ -168,7 +195,10 @@ class Recording:
         return self._lazy(split, layers)
 
     def prediction_depth(self, split: str) -> NDArray[np.int16] | None:
-        """The kept model's prediction depth by k-NN probes, `(n_rows,)`, if it was asked for. Higher is harder."""
+        """The kept model's prediction depth by k-NN probes, `(n_rows,)`, if it was asked for.
+
+        Higher is harder; -1 marks a row without logits.
+        """
         return self._optional(self._final_pass(split).depth)
 
     def _split(self, name: str) -> Split:

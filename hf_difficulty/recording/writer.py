@@ -6,6 +6,7 @@ from typing import Any
 
 from numpy.typing import DTypeLike, NDArray
 
+from ..errors import DifficultyError
 from .arrays import ArrayFile, row_chunks
 from .manifest import ARRAY_NAME, MANIFEST_NAME, Manifest, StoredArray
 
@@ -17,6 +18,7 @@ class RecordingWriter:
         folder.mkdir(parents=True, exist_ok=True)
         self.folder = folder
         self.manifest = manifest
+        self._committed = self._manifest_on_disk()
 
     def store(self, name: str, values: NDArray[Any], dtype: DTypeLike | None = None) -> StoredArray:
         """Write an array in chunks, so that a memory-mapped one is never copied whole."""
@@ -26,14 +28,25 @@ class RecordingWriter:
         return file.finish()
 
     def commit(self) -> None:
+        if self._is_taken_over():
+            raise DifficultyError(f"Another run is writing to {self.folder}; give each run its own folder.")
         self.manifest.save(self.folder)
+        self._committed = self._manifest_on_disk()
         self.remove_unlisted()
 
     def remove_unlisted(self) -> None:
         """Delete the arrays that the manifest on disk does not name: superseded ones, and those of a failed write."""
-        is_committed = (self.folder / MANIFEST_NAME).exists()
-        listed = {array.file for array in Manifest.load(self.folder).arrays()} if is_committed else set()
+        if self._is_taken_over():
+            return
+        listed = {array.file for array in Manifest.load(self.folder).arrays()} if self._committed else set()
         for path in self.folder.iterdir():
             if ARRAY_NAME.fullmatch(path.name) and path.name not in listed:
                 with contextlib.suppress(PermissionError):  # Windows, while a reader has it mapped
                     path.unlink()
+
+    def _is_taken_over(self) -> bool:
+        return self._manifest_on_disk() != self._committed
+
+    def _manifest_on_disk(self) -> bytes | None:
+        path = self.folder / MANIFEST_NAME
+        return path.read_bytes() if path.exists() else None

@@ -15,7 +15,7 @@ from .feeds import Feed
 from .preparation import Preparation
 from .processes import Processes, describe
 from .recorder import Recorder
-from .rows import ROW_KEY, base_loader, is_stream, tag_batches
+from .rows import ROW_KEY, UNKNOWN_ROW, base_loader, decode_ids, is_stream, tag_batches
 from .scopes import preserved_randomness, wrapping
 from .task import Batch
 
@@ -77,6 +77,8 @@ class RecordingHooks(TrainerCallback):
     def _training_step(self, step: Callable[..., Any], model: Any, inputs: Any, *args: Any, **kwargs: Any) -> Any:
         tags = inputs.pop(ROW_KEY) if ROW_KEY in inputs else None
         if not self._has_begun:
+            if tags is not None and tags.ndim == 2:  # a stream: refuse a misspelt id_column now
+                self._processes.gather(lambda: decode_ids(tags[(tags != UNKNOWN_ROW).any(dim=1)].cpu().numpy()))
             self._begin(inputs)
         if self.recorder is None:
             return step(model, inputs, *args, **kwargs)

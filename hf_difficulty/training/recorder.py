@@ -21,6 +21,12 @@ from .preparation import Preparation
 from .processes import describe
 from .snapshotter import TRAIN, weights_fingerprint
 from .steps import StepRecorder
+from .task import is_trained_as_multi_label
+
+_BINARY_LOSS = (
+    "transformers trained on these soft labels with binary cross-entropy, so the softmax of the logits is not "
+    "calibrated; a cross-entropy compute_loss_func avoids that."
+)
 
 
 class Recorder:
@@ -40,7 +46,7 @@ class Recorder:
         self._background = background
         self._splits = list(prepared.snapshotter.feeds)
         self._train_source: Source = prepared.train_source
-        self._due: list[str] = []  # splits whose snapshot of the epoch that just ended is yet to be taken
+        self._due: list[str] | None = None  # splits whose snapshot of the epoch that just ended is yet to be taken
         self._evaluations: dict[str, tuple[int, NDArray[np.float32], NDArray[Any] | None]] = {}
         self._snapshots: dict[tuple[str, Any], Pass] = {}  # by split and weights
         self._told: set[str] = set()
@@ -48,8 +54,9 @@ class Recorder:
         self.is_epoch_open = prepared.is_epoch_open
         for note in prepared.notes:
             self._warn(note)
-        self._end_epoch_of(prepared.unclosed_splits)
-        self.settle()
+        if prepared.unclosed_splits:
+            self._end_epoch_of(prepared.unclosed_splits)
+            self.settle()
 
     def offer(self, split: str, logits: NDArray[np.float32], labels: NDArray[Any] | None) -> None:
         """Keep the Trainer's own evaluation of a split, which saves a pass if the epoch ends at this step."""
@@ -89,13 +96,14 @@ class Recorder:
         self._commit_epoch(TRAIN, self._live[TRAIN].store_steps(self._trainer.state.global_step), "step")
 
     def _commit_epoch(self, split: str, epoch: Pass, source: Source) -> None:
-        self._check(split, epoch)
+        self._check(split, epoch, is_epoch=True)
         self._live[split].commit_epoch(epoch, source)
 
-    def _check(self, split: str, recorded: Pass) -> None:
+    def _check(self, split: str, recorded: Pass, *, is_epoch: bool) -> None:
         if recorded.n_non_finite:
             counts = self._live[split].writer.manifest.metadata.setdefault("non_finite_rows", {})
-            counts[split] = sum(epoch.n_non_finite for epoch in [*self._epochs(split), recorded])
+            in_epochs = sum(epoch.n_non_finite for epoch in self._epochs(split))
+            counts[split] = in_epochs + recorded.n_non_finite if is_epoch else in_epochs or recorded.n_non_finite
             self._warn(
                 f"Some logits of {split!r} were NaN or infinite, as after an fp16 overflow. Those rows are marked "
                 "unseen, and counted in recording.metadata['non_finite_rows']."
@@ -105,7 +113,9 @@ class Recorder:
 
     def settle(self) -> None:
         """Take the snapshots of the epoch that has just ended, if there is one."""
-        due, self._due = self._due, []
+        if (due := self._due) is None:
+            return
+        self._due = None
         every = self._config.layers == "every" and self._snapshotter.reader is not None
         with_layers = every or (self._wants_layers() and self._will_be_kept())
         for split in [split for split in self._splits if split in due]:
@@ -206,7 +216,7 @@ class Recorder:
             kept = None
             if self._snapshotter.call and (scratch or not is_free_run):
                 kept, features = self._snapshotter.take(split, with_layers=self._wants_layers(), scratch=scratch)
-                self._processes.on_main(partial(self._check, split, kept))
+                self._processes.on_main(partial(self._check, split, kept, is_epoch=False))
         if split == TRAIN and not kept:
             self._snapshotter.read_missing_labels(split)
         self._processes.on_main(lambda: self._live[split].commit(kept=kept))
@@ -234,7 +244,10 @@ class Recorder:
         step = self._kept_step()
         epochs = max(map(self._epochs, self._live), key=len)
         kept_epoch = 1 + sum((epoch.step or 0) < step for epoch in epochs)
-        self._writer.manifest.metadata.update(finished=True, kept_step=step, kept_epoch=kept_epoch)
+        metadata = self._writer.manifest.metadata
+        metadata.update(finished=self._splits == list(self._live), kept_step=step, kept_epoch=kept_epoch)
+        if is_trained_as_multi_label(self._trainer.model) and _BINARY_LOSS not in metadata["notes"]:
+            metadata["notes"].append(_BINARY_LOSS)
         self._writer.commit()
 
     def _epochs(self, split: str) -> list[Pass]:

@@ -102,7 +102,7 @@ def identify_task(model: torch.nn.Module, batch: Batch, label_names: Sequence[st
         raise _refusal("Token classification or language modelling", f"the logits have shape {tuple(logits.shape)}")
     else:
         n_classes = logits.shape[1] if logits.ndim == 2 else 1
-    _check_labels(labels, n_classes, getattr(config, "problem_type", None))
+    _check_labels(labels, n_classes, is_multi_label=is_trained_as_multi_label(model))
     return Task(n_classes, call, obstacle)
 
 
@@ -143,7 +143,7 @@ def _find_call(
     return call, call(batch)
 
 
-def _check_labels(labels: torch.Tensor, n_classes: int, problem_type: str | None) -> None:
+def _check_labels(labels: torch.Tensor, n_classes: int, *, is_multi_label: bool) -> None:
     values = labels.detach().cpu().double().numpy()
     if n_classes < 2:
         raise _refusal("Regression", "the model gives one number for each row")
@@ -153,13 +153,17 @@ def _check_labels(labels: torch.Tensor, n_classes: int, problem_type: str | None
         return
     if values.shape[1:] != (n_classes,):
         raise _refusal("Token classification or language modelling", f"the labels have shape {values.shape}")
-    # transformers marks a model as multi-label on seeing any float labels, so that alone does not rule out soft ones.
-    if problem_type == "multi_label_classification" and (values % 1 == 0).all():
+    if is_multi_label and (values % 1 == 0).all():
         raise _refusal("Multi-label classification", "config.problem_type is 'multi_label_classification'")
     try:
         hard_labels(values, n_classes)
     except DifficultyError:
         raise _refusal("Multi-label classification or regression", "a row's labels do not sum to 1") from None
+
+
+def is_trained_as_multi_label(model: torch.nn.Module) -> bool:
+    """transformers takes any float labels, soft ones too, as multi-label, and then says so in the config."""
+    return getattr(getattr(model, "config", None), "problem_type", None) == "multi_label_classification"
 
 
 def find_class_names(model: torch.nn.Module, dataset: Any, n_classes: int) -> list[str]:

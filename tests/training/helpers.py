@@ -142,3 +142,11 @@ def predict(model, rows, collate=pad):
 
 def assert_close(actual, expected, atol=1e-4):
     np.testing.assert_allclose(np.asarray(actual), expected, atol=atol, rtol=0)
+
+
+def assert_same_recording(recording, other):
+    assert recording.splits == other.splits
+    assert recording.metadata["kept_epoch"] == other.metadata["kept_epoch"]
+    for split in other.splits:
+        for name in ("labels", "logits", "kept_logits", "layer_logits"):
+            np.testing.assert_array_equal(getattr(recording, name)(split), getattr(other, name)(split), strict=True)

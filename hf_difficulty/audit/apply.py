@@ -17,9 +17,9 @@ from ..data.decoding import format_suffix
 from ..data.edits import Cell, Edit
 from ..data.spreadsheet import write_csv
 from ..data.targets import only_entries
-from ..data.writing import check_new, drafting, is_folder, write_edit, write_splits
+from ..data.writing import drafting, is_folder, write_edit, write_splits
 from ..errors import DifficultyError
-from .audited import Audited, as_audit, as_path, find_audited, source_name, untouched_splits
+from .audited import Audited, as_audit, as_path, check_out, find_audited, source_name, untouched_splits
 from .decisions import Decision, read_decisions
 from .result import Audit
 
@@ -75,8 +75,8 @@ def apply_review(
     parts = find_audited(audit, data, split)
     as_splits = bool(parts[0].source.splits) and split is None and (target is None or is_folder(target))
     parts = parts if as_splits else parts[:1]
-    if target is not None:
-        _check_destination(audit, target, [as_path(data), *reviews], overwrite)
+    for path in () if target is None else (target, changes_path(target)):
+        check_out(audit, path, [as_path(data), *reviews], overwrite)
 
     cells = [_spellings(audit, part) for part in parts]
     spellings = {cell.text: name for each in cells for name, cell in each.items()}
@@ -114,12 +114,6 @@ def _review_files(folder: Path | None, review: Path | None) -> list[Path]:
     return [path for path in (folder / "review.csv", folder / "review.xlsx") if path.exists()] or [
         folder / "review.csv"
     ]
-
-
-def _check_destination(audit: Audit, out: Path, originals: list[Path | None], overwrite: bool) -> None:
-    audited_names = {source_name(audit, split) for split in audit.splits}
-    for path in (out, changes_path(out)):
-        check_new(path, [*originals, path if path.name in audited_names else None], overwrite=overwrite)
 
 
 def _read_edited(audit: Audit, reviews: list[Path], spellings: dict[str, str]) -> tuple[list[Decision], list[str]]:

@@ -17,6 +17,7 @@ from ..data.opening import open_source
 from ..data.options import DataOptions
 from ..data.reading import read_again
 from ..data.source import Source
+from ..data.writing import check_new
 from ..errors import DifficultyError
 from .result import Audit
 from .tables import shown_name
@@ -57,6 +58,12 @@ def source_name(audit: Audit, split: str) -> str:
     return str(audit.summary["provenance"].get("data", {}).get(split, {}).get("source", f"the {split} split"))
 
 
+def check_out(audit: Audit, out: Path, originals: Sequence[Path | None], overwrite: bool) -> None:
+    """An existing file with the name of any audited source counts as an original too."""
+    is_named_so = out.name in {source_name(audit, split) for split in audit.splits}
+    check_new(out, [*originals, out if is_named_so else None], overwrite=overwrite)
+
+
 def find_audited(audit: Audit, data: Any, split: str | None = None) -> list[Audited]:
     """What the audit covered of `data`: one part, or several for a dataset with splits. `split` keeps just one.
 
@@ -87,36 +94,38 @@ def untouched_splits(parts: Sequence[Audited]) -> dict[str, Edit]:
 
 def _by_fingerprint(data: Any, provenance: dict[str, Any], splits: tuple[str, ...]) -> Audited:
     kept = DataOptions(**provenance["options"])
-    # The same content may come saved in another way, to which the format and the column names do not apply.
-    fresh = replace(kept, delimiter=None, encoding=None, header_row=None, quotes=None, sheet=None)
+    # The same content may come saved in another way, to which the options for the format do not apply.
+    resaved = replace(kept, delimiter=None, encoding=None, header_row=None, quotes=None, sheet=None)
     faults = []
-    for options in dict.fromkeys((kept, fresh)):
+    for options in dict.fromkeys((kept, resaved)):
         try:
-            source = open_source(data, options)
+            for source in _candidates(data, options):
+                found = _match(source, options, provenance, splits)
+                if isinstance(found, Audited):
+                    return found
+                faults.append(_not_audited(source, f"the {provenance['source']} that was audited", found))
         except DifficultyError as fault:
             faults.append(fault)
-            continue
-        if len(source) != provenance["source_rows"]:
-            why = f"it has {len(source):,} rows, not {provenance['source_rows']:,}"
-        else:
-            why = "an input, a label or the order of the rows has changed"
-            try:
-                roles, inputs, fingerprint = read_again(source, options)
-            except DifficultyError as fault:
-                why = str(fault).partition(";")[0]
-            else:
-                if fingerprint == provenance["fingerprint"]:
-                    return Audited(
-                        source, splits, roles.label, inputs.columns[len(roles.text) :] if roles.choices else ()
-                    )
-        faults.append(_not_audited(source, f"{provenance['source']} as it was audited", why))
     raise faults[0]
+
+
+def _match(source: Source, options: DataOptions, provenance: dict[str, Any], splits: tuple[str, ...]) -> Audited | str:
+    """The source as the audited one, or else how it differs."""
+    if len(source) != provenance["source_rows"]:
+        return f"it has {len(source):,} rows, not {provenance['source_rows']:,}"
+    try:
+        roles, inputs, fingerprint = read_again(source, options)
+    except DifficultyError as fault:
+        return str(fault).partition(";")[0]
+    if fingerprint != provenance["fingerprint"]:
+        return "an input, a label or the order of the rows has changed"
+    return Audited(source, splits, roles.label, inputs.columns[len(roles.text) :] if roles.choices else ())
 
 
 def _by_rows(audit: Audit, data: Any, split: str) -> Audited:
     """An audit of a Trainer's recording has no fingerprint, so its texts and labels themselves are compared."""
     scores, faults = audit._table(split), []
-    for source in _candidates(data, split):
+    for source in _candidates(data, DataOptions()):
         label = RoleFinder(source, DataOptions()).label()
         if len(source) != len(scores):
             why = f"it has {len(source):,} rows, not {len(scores):,}"
@@ -130,12 +139,12 @@ def _by_rows(audit: Audit, data: Any, split: str) -> Audited:
     raise faults[0]
 
 
-def _candidates(data: Any, split: str) -> Iterator[Source]:
-    source = open_source(data, DataOptions())
-    names = sorted(source.splits, key=lambda name: name != split)
-    if not names:
-        yield source
-    yield from (replace(source.splits[name](), split=name, splits=source.splits) for name in names)
+def _candidates(data: Any, options: DataOptions) -> Iterator[Source]:
+    """The likeliest split of the data first, and then any others."""
+    first = open_source(data, options)
+    yield first
+    for name in (name for name in first.splits if name != first.split):
+        yield replace(first.splits[name](), split=name, splits=first.splits)
 
 
 def _changed_texts(source: Source, scores: pa.Table, text_columns: list[str]) -> list[str]:

@@ -16,10 +16,10 @@ from ..data._wording import listed
 from ..data.edits import Edit
 from ..data.source import Source
 from ..data.spreadsheet import write_csv
-from ..data.writing import check_new, drafting, write_edit
+from ..data.writing import drafting, write_edit
 from ..errors import DifficultyError, DifficultyWarning
 from ..measures import REGIONS
-from .audited import as_audit, as_path, find_audited, splits_by_source
+from .audited import as_audit, as_path, check_out, find_audited, splits_by_source
 from .result import Audit
 from .verdicts import VERDICTS
 
@@ -98,7 +98,7 @@ def make_selection(
     folder, audit = as_path(audit), as_audit(audit)
     if out is not None:
         own = [folder / name for name in ("review.csv", "summary.json", "scores", "details")] if folder else []
-        check_new(out, [as_path(data), *own], overwrite=overwrite)
+        check_out(audit, out, [as_path(data), *own], overwrite)
     part = None if data is None else find_audited(audit, data, split)[0]
     splits = (split,) if split else part.splits if part else splits_by_source(audit)[0]
     tables = [audit._table(name) for name in splits]

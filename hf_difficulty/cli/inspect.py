@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from ..data import LabelledData
 
 _MOST_CLASSES_SHOWN = 12
-_BAR_WIDTH = 24
+_BAR_WIDTH = 16
 
 
 @with_options

@@ -4,6 +4,7 @@ import ast
 import fnmatch
 import json
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -17,7 +18,7 @@ from ..errors import DifficultyError
 from . import names
 from ._arrow import Column, as_text, distinct, is_list, is_scalar, strings, to_integers
 from ._wording import listed
-from .classes import Classes, Values, label_key, whole_number
+from .classes import MISSING_NUMBERS, Classes, Values, label_key, whole_number
 from .names import name_key
 from .source import Source
 
@@ -136,6 +137,7 @@ def _numbers(values: Values) -> NDArray[np.int64] | None:
 
 
 def _require_numbers(values: Values) -> NDArray[np.int64]:
+    values = values.without({"-", *MISSING_NUMBERS})
     numbers = _numbers(values)
     if numbers is None:
         odd = next(name for name in values.spellings if not label_key(name).isdecimal())
@@ -143,6 +145,14 @@ def _require_numbers(values: Values) -> NDArray[np.int64]:
             f"{odd!r}, among {values.where}, is not a count; give whole numbers of votes, not shares."
         )
     return numbers
+
+
+def _without_rare_words(values: Values) -> Values:
+    """A gap or a typing error among numbers must not change what the numbers are taken for."""
+    is_word = np.array([whole_number(key) is None for key in values.keys], bool)
+    words = {key for key in values.keys if whole_number(key) is None}
+    are_gaps = words <= {"-", *MISSING_NUMBERS} and not is_word.all()
+    return values.without(words) if are_gaps or values.counts[is_word].sum() < 0.1 * values.counts.sum() else values
 
 
 def _are_shares(values: Values) -> bool:
@@ -216,8 +226,9 @@ def _side_by_side(columns: dict[str, Column], where: str, classes: Classes, form
     known = set(classes.keys)
     class_names = next((found for found in (headings, people, short) if known & set(map(label_key, found))), short)
     if form is None:
-        numbers = _numbers(values)
+        numbers = _numbers(_without_rare_words(values))
         are_named_as_classes = len(known & set(map(label_key, class_names))) > len(headings) / 2
+        are_class_numbers = {key for key in values.keys if key.isdecimal()} <= known
         are_named_as_people = all(names.ANNOTATOR.search(name_key(name)) for name in headings)
         if numbers is None:
             form = "counts" if _are_shares(values) else "labels"
@@ -225,9 +236,9 @@ def _side_by_side(columns: dict[str, Column], where: str, classes: Classes, form
             _have_one_total(numbers.reshape(-1, n_rows).T) and not are_named_as_people
         ):
             form = "counts"
-        elif are_named_as_people or (set(values.keys) <= known and not are_named_as_classes):
+        elif are_named_as_people or (are_class_numbers and not are_named_as_classes):
             form = "labels"
-        elif are_named_as_classes and not set(values.keys) <= known:
+        elif are_named_as_classes and not are_class_numbers:
             form = "counts"
         else:
             raise _unclear(where)
@@ -294,5 +305,15 @@ def _from_records(rows: list[Any], where: str) -> Ballots:
     person = next((field for field in fields if names.ANNOTATOR.search(name_key(field))), None)
     if person is None:
         return ballots
-    people, annotators = distinct(_texts([entry.get(person) for _, entry in entries]))
-    return replace(ballots, annotators=annotators, annotator_names=tuple(people))
+    return with_annotators(ballots, _texts([entry.get(person) for _, entry in entries]))
+
+
+def with_annotators(ballots: Ballots, column: Column) -> Ballots:
+    """Say who cast each ballot. Names that differ only in case or spacing are one person's."""
+    cells, codes = distinct(column)
+    keys = [" ".join(unicodedata.normalize("NFKC", cell).casefold().split()) for cell in cells]
+    people: dict[str, tuple[int, str]] = {}
+    for key, cell in zip(keys, cells, strict=True):
+        people.setdefault(key, (len(people), cell.strip()))
+    annotators = np.array([people[key][0] for key in keys], np.int64)[codes]
+    return replace(ballots, annotators=annotators, annotator_names=tuple(name for _, name in people.values()))

@@ -15,17 +15,20 @@ from ._arrow import Column, distinct
 from ._wording import counted, listed
 from .labelled import UNLABELLED
 
-_WHOLE = re.compile(r"([+-]?\d{1,18})(?:[.,]0{1,2}|\.0+)?")
-_FRACTION = re.compile(r"[+-]?\d*[.,]\d+(?:e[+-]?\d+)?|[+-]?\d+e-\d+")
-_MISSING_NUMBERS = {"na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?"}
+_WHOLE = re.compile(r"([+-]?\d{1,18})(?:,00?|\.0*)?")
+_DECIMAL = re.compile(r"[+-]?\d*[.,]\d+(?:e[+-]?\d+)?|[+-]?\d+e[+-]\d+")
+MISSING_NUMBERS = {"na", "n/a", "<na>", "nan", "null", "none", "?", "#n/a", "#div/0!", "#value!", "#ref!", "#num!"}
 
 
 def label_key(label: str) -> str:
-    """What a label is compared by: ` Spam` equals `spam`, and `1.0` and `1,0` equal `1`."""
-    key = " ".join(unicodedata.normalize("NFC", label).casefold().replace("\u2212", "-").split())
+    """What a label is compared by: ` Spam.` equals `spam`, and `1.0` and `1,0` equal `1`."""
+    key = " ".join(unicodedata.normalize("NFKC", label).casefold().replace("\u2212", "-").split())
     if whole := _WHOLE.fullmatch(key):
         return str(int(whole[1]))
-    return repr(float(key.replace(",", "."))) if _FRACTION.fullmatch(key) else key
+    if _DECIMAL.fullmatch(key):
+        number = float(key.replace(",", "."))
+        return str(int(number)) if number.is_integer() else repr(number)
+    return key.removesuffix(".") if key[-2:-1].isalpha() else key
 
 
 def whole_number(key: str) -> int | None:
@@ -113,13 +116,13 @@ class Classes:
         keys = set(values.keys)
         if self.unlabelled:
             return keys & {label_key(mark) for mark in self.unlabelled}
-        keys -= set(self.keys) & {"-", "-1", "-100", *_MISSING_NUMBERS}
+        keys -= set(self.keys) & {"-", "-1", "-100", *MISSING_NUMBERS}
         # A lone `-` is a mark, but beside `+` it is a class.
         marks = keys & {"-100"} | (set() if "+" in keys else keys & {"-"})
         numbers = {number for key in keys - marks if (number := whole_number(key)) is not None}
-        are_numbers = bool(numbers) and all(whole_number(key) is not None for key in keys - marks - _MISSING_NUMBERS)
+        are_numbers = bool(numbers) and all(whole_number(key) is not None for key in keys - marks - MISSING_NUMBERS)
         if are_numbers:
-            marks |= keys & _MISSING_NUMBERS
+            marks |= keys & MISSING_NUMBERS
         if -1 in numbers and are_numbers and self._is_minus_one_a_class(numbers):
             self.notes.append(f"Read -1 as a class among {values.where}; --unlabelled=-1 reads it as no label.")
         elif -1 in numbers:
@@ -157,7 +160,7 @@ class Classes:
         pairs = zip(values.spellings, values.keys, strict=True)
         if merged := [(name, names[key]) for name, key in pairs if name != names[key] and whole_number(key) is None]:
             self.notes.append(
-                f"Labels that differ only in letter case are one class, such as {merged[0][0]!r} and {merged[0][1]!r}; "
+                f"Labels that are spelled almost alike are one class, such as {merged[0][0]!r} and {merged[0][1]!r}; "
                 "list both in --classes to keep them apart."
             )
 
@@ -187,7 +190,7 @@ class Classes:
                 f"{new}, among {values.where}, is not one of the classes {listed(self.names)}; "
                 "add it to --classes or --unlabelled, or mend it."
             )
-        if fraction := next((name for key, name in unknown.items() if _FRACTION.fullmatch(key)), None):
+        if fraction := next((name for key, name in unknown.items() if _DECIMAL.fullmatch(key)), None):
             raise DifficultyError(
                 f"{fraction!r}, among {values.where}, is not a whole number, and regression is not supported; "
                 "if such values are classes, list them in --classes."

@@ -81,7 +81,7 @@ def decode(data: bytes, name: str, encoding: str | None) -> Text:
     marked = next((marked for mark, marked in _MARKS.items() if data.startswith(mark)), None)
     if chosen := marked or encoding or _unmarked_utf16(data):
         return Text(_transcode(data, chosen, name), chosen)
-    if b"\0" in data[:4096]:
+    if len(re.findall(rb"[\0-\x08\x0e-\x1a]", data[:4096])) > 2 + len(data[:4096]) / 50:
         raise DifficultyError(f"{name} is not a text file; save it as CSV, TSV, JSON, JSON Lines, Parquet or .xlsx.")
     try:
         data.decode()

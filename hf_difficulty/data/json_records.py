@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.json
 
 from ..errors import DifficultyError
-from ._wording import listed
+from ._wording import first_line, listed
 from .decoding import Text
 from .limits import MAX_COLUMNS, MAX_NESTING, check_limit
 from .source import Source
@@ -36,19 +36,24 @@ class JsonLayout:
 
 def read_json(text: Text, path: Path, split: str | None) -> Source:
     _check_nesting(text.data, path.name)
-    table, layout = None, JsonLayout(encoding=text.encoding, newline=text.newline)
+    notes, table, layout = text.notes, None, JsonLayout(encoding=text.encoding, newline=text.newline)
     if re.match(rb"\s*\{[^\n]*\}\s*\n\s*\{", text.data):
         with suppress(pa.ArrowException):
             table = _parse_lines(text.data)
     if table is None:
-        records, layout, _ = load_records(text, path.name, split)
+        records, layout, document = load_records(text, path.name, split, nan_as_null=True)
+        if others := layout.key and [key for key in _record_lists(document) if key != layout.key]:
+            notes += (f"Read the list {layout.key!r} of {path.name}, not {listed(others)}; --split sets this.",)
         table = table_of(records, path.name)
-    return Source(path.name, table, path, layout, notes=text.notes)
+    return Source(path.name, table, path, layout, notes=notes)
 
 
-def load_records(text: Text, name: str, split: str | None) -> tuple[list[Record], JsonLayout, Any]:
+def load_records(
+    text: Text, name: str, split: str | None, *, nan_as_null: bool = False
+) -> tuple[list[Record], JsonLayout, Any]:
     """The file's records, their layout, and the first JSON value in the file, which may wrap them."""
-    values = list(_values(text.data.decode(), name))
+    decoder = json.JSONDecoder(strict=False, parse_constant=(lambda _: None) if nan_as_null else None)
+    values = list(_values(text.data.decode(), decoder, name))
     if not values:
         raise DifficultyError(f"{name} is empty.")
     records, shape, key = _unwrap(values, name, split)
@@ -70,7 +75,7 @@ def table_of(records: list[Record], name: str) -> pa.Table:
             "\n".join(json.dumps(record, ensure_ascii=False) for record in records).encode(errors="replace")
         )
     except pa.ArrowException as error:
-        raise DifficultyError(f"{name} does not form a table: {str(error).splitlines()[0]}") from error
+        raise DifficultyError(f"{name} does not form a table: {first_line(error)}.") from error
 
 
 def _check_nesting(data: bytes, name: str) -> None:
@@ -110,8 +115,8 @@ def _without_timestamps(kind: pa.DataType) -> pa.DataType:
     return pa.string() if pa.types.is_timestamp(kind) else kind
 
 
-def _values(content: str, name: str) -> Iterator[Any]:
-    decoder, position = json.JSONDecoder(strict=False), 0
+def _values(content: str, decoder: json.JSONDecoder, name: str) -> Iterator[Any]:
+    position = 0
     try:
         while (space := _SPACE.match(content, position)) and space.end() < len(content):
             value, position = decoder.raw_decode(content, space.end())
@@ -130,8 +135,7 @@ def _unwrap(values: list[Any], name: str, split: str | None) -> tuple[list[Any],
     value = values[0]
     if not isinstance(value, dict):
         return (value if isinstance(value, list) else [value]), "list", None
-    lists = [key for key, item in value.items() if item and isinstance(item, list) and isinstance(item[0], dict)]
-    if lists:
+    if lists := _record_lists(value):
         key = split or ("train" if "train" in lists else lists[0] if len(lists) == 1 else None)
         if key not in lists:
             raise DifficultyError(f"{name} holds the lists {listed(lists)}; choose one with --split.")
@@ -147,6 +151,10 @@ def _unwrap(values: list[Any], name: str, split: str | None) -> tuple[list[Any],
     return [value], "lines", None
 
 
+def _record_lists(document: Record) -> list[str]:
+    return [key for key, item in document.items() if item and isinstance(item, list) and isinstance(item[0], dict)]
+
+
 def _unify(records: list[Record], name: str, depth: int = 1) -> None:
     check_limit(depth, MAX_NESTING, f"Nesting of {name}", "flatten it")
     for key, holders in _holders(records, name).items():
@@ -155,7 +163,7 @@ def _unify(records: list[Record], name: str, depth: int = 1) -> None:
             _unify(values, name, depth + 1)
         elif not _is_uniform(values, name, depth + 1):
             for record, value in zip(holders, values, strict=True):
-                record[key] = value if isinstance(value, str) else "" if value != value else json.dumps(value)
+                record[key] = value if isinstance(value, str) else json.dumps(value)
 
 
 def _holders(records: list[Record], name: str) -> dict[str, list[Record]]:

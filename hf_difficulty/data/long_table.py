@@ -10,7 +10,7 @@ from ..errors import DifficultyError
 from . import names
 from ._arrow import as_text, distinct, is_scalar, strings, to_integers
 from ._wording import counted, listed
-from .ballots import Ballots
+from .ballots import Ballots, with_annotators
 from .classes import Values, whole_number
 from .names import name_key
 from .source import Source
@@ -21,14 +21,13 @@ def read_long_table(
 ) -> tuple[Ballots, NDArray[np.str_]]:
     """The ballots, and the id of each item in order of first appearance. A `rank` column makes them rankings."""
     item, annotator, label = _columns(source, given, id_column)
-    ids, items = _codes(source, item)
+    ids, items = distinct(pc.utf8_trim_whitespace(as_text(source.columns[item])))
     if "" in ids:
         row = int(np.argmax(items == ids.index("")))
         raise DifficultyError(f"Row {row} of {source.name} has no {item!r}; give every vote its item.")
     ballots = Ballots(items, Values.of(source.columns[label], f"the votes of {source.name}"))
     if annotator is not None:
-        people, annotators = _codes(source, annotator)
-        ballots = replace(ballots, annotators=annotators, annotator_names=tuple(people))
+        ballots = with_annotators(ballots, source.columns[annotator])
     if annotator is not None and (rank := [name for name in source.named("rank") if name != label]):
         ranks = Values.of(source.columns[rank[0]], f"the ranks of {source.name}")
         numbers = [number for key in ranks.keys if (number := whole_number(key)) is not None]
@@ -48,12 +47,10 @@ def join(ballots: Ballots, item_ids: NDArray[np.str_], row_ids: NDArray[np.str_]
             f"({listed(row_ids[:3].tolist())}); check --id and --votes-file-columns."
         )
     labels = replace(ballots.labels, codes=np.where(kept, ballots.labels.codes, -1))
+    voted = {key for key, count in zip(labels.keys, labels.counts, strict=True) if count}
+    labels = labels.without(set(labels.keys) - voted)
     notes = [f"Left out {counted(int((~kept).sum()), 'vote')} for ids that are not in the data."] * (not kept.all())
     return replace(ballots, items=rows, labels=labels), notes
-
-
-def _codes(source: Source, name: str) -> tuple[list[str], NDArray[np.int64]]:
-    return distinct(pc.utf8_trim_whitespace(as_text(source.columns[name])))
 
 
 def _columns(source: Source, given: tuple[str, ...], id_column: str | None) -> tuple[str, str | None, str]:

@@ -37,7 +37,7 @@ def tally(raw: Ballots | Counts, n_rows: int, classes: Classes, labels: NDArray[
     result = _from_counts(raw, classes, labels) if isinstance(raw, Counts) else _from_ballots(raw, n_rows, classes)
     n_without = int((result.counts.sum(axis=1) == 0).sum())
     if n_without == n_rows:
-        raise DifficultyError(f"No row has a vote among {where}; check --votes.")
+        raise DifficultyError(f"All of {where} are empty; check --votes.")
     if n_without:
         classes.notes.append(f"Kept {counted(n_without, 'row')} without any of {where}.")
     return result

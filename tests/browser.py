@@ -6,25 +6,19 @@ from urllib.parse import urlsplit
 
 import pytest
 
-# A module that imports a fixture gets its own copy of it, and a thread can run only one Playwright.
-_running = []
 
-
-@pytest.fixture(scope="session")
-def browser(request):
+# Playwright holds the thread's event loop while it runs, so it must end with the module that uses it.
+@pytest.fixture(scope="module")
+def browser():
     """The Chromium on the PATH, which resolves no name. Without one the test is skipped, except in CI."""
-    if not _running:
-        path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-        if path is None:
-            (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on the PATH")
-        from playwright.sync_api import sync_playwright
+    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if path is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on the PATH")
+    from playwright.sync_api import sync_playwright
 
-        playwright = sync_playwright().start()
-        request.addfinalizer(playwright.stop)
-        offline = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost", "--no-proxy-server"]
-        _running.append(playwright.chromium.launch(executable_path=path, args=[*offline, "--disable-gpu"]))
-        request.addfinalizer(lambda: _running.pop().close())
-    return _running[0]
+    offline = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost", "--no-proxy-server"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=[*offline, "--disable-gpu"])
 
 
 @pytest.fixture

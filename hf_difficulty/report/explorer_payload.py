@@ -126,13 +126,13 @@ def _numbers(payload: Payload, rows: _Rows) -> dict[str, Any]:
 
 
 def _step(values: NDArray[np.float64], decimals: int) -> float:
-    """The gap between the values of a score that takes only a few, within which the map spreads its points; or 0."""
+    """The usual gap between the values of a score that takes only a few, or else 0. The map jitters within it."""
     known = values[np.isfinite(values)]
     distinct = np.unique(known.round(decimals))
     if decimals == 0:
         return 1.0
     is_stepped = 1 < len(distinct) <= min(_MOST_STEPS_JITTERED, len(known) / 4)
-    return float(np.diff(distinct).min()) if is_stepped else 0.0
+    return float(np.median(np.diff(distinct))) if is_stepped else 0.0
 
 
 def _split(payload: Payload, audit: Audit, split: str, mask: NDArray[np.bool_]) -> dict[str, Any]:

@@ -1,0 +1,29 @@
+// Numbers and names as people read them.
+
+const UNKNOWN = "–";
+const WHOLE = new Intl.NumberFormat("en", { maximumFractionDigits: 0, signDisplay: "negative" });
+
+export function count(value) {
+  return Number.isFinite(value) ? WHOLE.format(value) : UNKNOWN;
+}
+
+export function fixed(value, digits = 2) {
+  if (!Number.isFinite(value)) return UNKNOWN;
+  return Number(value.toFixed(digits)).toFixed(digits).replace("-", "−"); // twice, so that there is no −0.00
+}
+
+export function percent(value, digits = 1) {
+  return Number.isFinite(value) ? `${fixed(100 * value, digits)}%` : UNKNOWN;
+}
+
+export function plural(number, one, many = `${one}s`) {
+  return `${count(number)} ${number === 1 ? one : many}`;
+}
+
+export function capital(text) {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}
+
+export function shortened(text, length) {
+  return text.length > length ? `${text.slice(0, length).trimEnd()}…` : text;
+}

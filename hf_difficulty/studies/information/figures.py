@@ -19,7 +19,7 @@ class Scored:
 
     pvi: NDArray[Any]
     correct: NDArray[np.bool_]
-    predicted: NDArray[np.int64] | None = None
+    predicted: NDArray[np.int64]
 
 
 def information(bits: Estimate) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-_OVERFITTING_BITS = 0.05
+_NOTABLE_BITS = 0.05
 _CLASSES_WITH_CUES, _CUES_A_CLASS = 5, 5
 
 
@@ -16,7 +16,7 @@ def shareable_findings(summary: dict[str, Any]) -> list[str]:
     sentences = [*_views(summary), *_conditionals(summary)]
     if _informs(summary["views"]["full"]):
         sentences += [*_classes(summary), *_threshold(summary), *_agreement(summary)]
-    return [sentence[0].upper() + sentence[1:] for sentence in (*sentences, *_overfitting(summary))]
+    return [sentence[0].upper() + sentence[1:] for sentence in (*sentences, *_epochs(summary))]
 
 
 def clear_cues(cues: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -48,7 +48,7 @@ def _views(summary: dict[str, Any]) -> Iterator[str]:
             yield f"{view['description']} carries no measurable information: {_bits(view)}."
         elif (share := view["share_of_full"]) is None:
             yield f"{view['description']} carries {_bits(view)}."
-        elif view["share_interval"][0] > 1:
+        elif view["share_interval"][0] > 1 and view["v_information"] - full["v_information"] > _NOTABLE_BITS:
             yield f"{view['description']} gives this model more than the full input does: {_bits(view)}."
         else:
             yield f"{view['description']} carries {share:.0%} of the usable information: {_bits(view)}."
@@ -93,10 +93,12 @@ def _agreement(summary: dict[str, Any]) -> Iterator[str]:
             yield f"{subject} a rank correlation of {span}."
 
 
-def _overfitting(summary: dict[str, Any]) -> Iterator[str]:
+def _epochs(summary: dict[str, Any]) -> Iterator[str]:
     full = summary["views"]["full"]
-    last = full["by_epoch"][-1]
-    if full["v_information"] - last["v_information"] > _OVERFITTING_BITS:
+    *earlier, last = full["by_epoch"]
+    if earlier and (gain := last["v_information"] - max(each["v_information"] for each in earlier)) > _NOTABLE_BITS:
+        yield f"the last epoch still added {gain:.2f} bits, so more epochs may find more."
+    if full["v_information"] - last["v_information"] > _NOTABLE_BITS:
         yield (
             f"after epoch {full['epoch']}, which is the one reported, the model overfits: V-information falls to "
             f"{last['v_information']:z.2f} bits, while accuracy goes from {full['accuracy']:.1%} to "

@@ -1,5 +1,6 @@
 """The pictures of the study's report."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ _LONGEST_NAME = 32
 def save_pictures(summary: dict[str, Any], scores: pa.Table, folder: Path) -> list[str]:
     """Draw each picture that the study has the figures for, and return their names, without `.png`."""
     views, by_overlap = summary["views"], summary["class_by_overlap"] or {}
-    pictures = {
+    pictures: dict[str, tuple[Callable[..., None], bool]] = {
         "views": (_views, True),
         "epochs": (_epochs, len(views["full"]["by_epoch"]) > 1),
         "threshold": (partial(_threshold, scores=scores), summary["threshold"]["pvi"] is not None),
@@ -27,7 +28,7 @@ def save_pictures(summary: dict[str, Any], scores: pa.Table, folder: Path) -> li
     for name, (draw, is_wanted) in pictures.items():
         if is_wanted:
             size = (6.4, 1.3 + 0.4 * len(views)) if name == "views" else SIZE
-            save_picture(folder / f"{name}.png", partial(draw, summary), size)  # type: ignore[arg-type]
+            save_picture(folder / f"{name}.png", partial(draw, summary), size)
         else:
             (folder / f"{name}.png").unlink(missing_ok=True)
     return [name for name, (_, is_wanted) in pictures.items() if is_wanted]
@@ -78,12 +79,14 @@ def _threshold(summary: dict[str, Any], ax: Axes, *, scores: pa.Table) -> None:
 
 def _class_by_overlap(summary: dict[str, Any], ax: Axes) -> None:
     ranges = [each["name"] for each in summary["slices"]["eval"]["overlap"]]
-    for cells, colour in zip(summary["class_by_overlap"].values(), _CLASS_COLOURS, strict=False):
-        places = [ranges.index(cell["name"]) for cell in cells]
+    classes = summary["class_by_overlap"]
+    shifts = 0.06 * (np.arange(len(classes)) - (len(classes) - 1) / 2)  # or the intervals would hide each other
+    for cells, shift, colour in zip(classes.values(), shifts, _CLASS_COLOURS, strict=False):
+        places = [ranges.index(cell["name"]) + shift for cell in cells]
         ax.errorbar(places, *_with_margins(cells, "mean_pvi"), color=colour, marker="o", capsize=3)
     ax.set_xticks(range(len(ranges)), ranges)
-    ax.legend(ax.containers, map(_label, summary["class_by_overlap"]), frameon=False, fontsize="small")
-    finish(ax, "Tokens that the two texts share", "Mean PVI, bits (95% interval)", "Class against overlap")
+    ax.legend(ax.containers, map(_label, classes), frameon=False, fontsize="small")
+    finish(ax, "Words that the two texts share", "Mean PVI, bits (95% interval)", "Class against overlap")
 
 
 def _with_margins(figures: list[dict[str, Any]], key: str) -> tuple[np.ndarray, np.ndarray]:

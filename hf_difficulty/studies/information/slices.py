@@ -1,7 +1,7 @@
 """Ways of grouping rows, and the mean PVI of each group."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -40,10 +40,15 @@ def standard_groupings(rows: Rows) -> dict[str, Grouping]:
     if texts:
         groupings["length"] = by_number([sum(len(tokenise(text)) for text in row) for row in texts])
     if rows.data.task == "text" and len(rows.texts) == 2:
-        groupings["overlap"] = by_number([len(shared_tokens(*pair)) for pair in texts])
+        groupings["overlap"] = by_overlap(texts)
     if (shares := votes_for_label(rows)) is not None:
         groupings["annotator_agreement"] = by_number(shares, style=".0%")
     return groupings
+
+
+def by_overlap(pairs: Iterable[tuple[str, ...]]) -> Grouping:
+    """By the number of distinct words in both texts. Punctuation does not count, as nearly every pair shares some."""
+    return by_number([sum(token[0].isalnum() for token in shared_tokens(*pair)) for pair in pairs])
 
 
 def votes_for_label(rows: Rows) -> NDArray[Any] | None:
@@ -56,13 +61,14 @@ def votes_for_label(rows: Rows) -> NDArray[Any] | None:
 
 
 def by_number(values: ArrayLike, *, style: str = "g") -> Grouping:
-    """Up to five ranges of about equal size. Equal values stay together, and NaN is in none."""
+    """Up to five ranges of about equal size, and 0 apart if it is the least. Equal values stay together."""
     numbers = np.asarray(values, np.float64)
     is_known = np.isfinite(numbers)
     known = numbers[is_known]
     tops = np.unique(known)
     if len(tops) > _BINS:
-        tops = np.unique(np.quantile(known, np.arange(1, _BINS + 1) / _BINS, method="inverted_cdf"))
+        shares = np.arange(0 if tops[0] == 0 else 1, _BINS + 1) / _BINS
+        tops = np.unique(np.quantile(known, shares, method="inverted_cdf"))
     codes = np.where(is_known, tops.searchsorted(numbers), -1)
     ends = [(format(numbers[codes == code].min(), style), format(top, style)) for code, top in enumerate(tops)]
     return Grouping([low if low == high else f"{low} to {high}" for low, high in ends], codes)

@@ -197,7 +197,7 @@ class RoleFinder:
                 families.setdefault(match[1], []).append((match[2].zfill(2), name))
         numbered = [[name for _, name in sorted(family)] for family in families.values() if len(family) > 1]
         n_classes = self._profile(label).numbered_classes if label else 0
-        if not found and len(numbered) == 1 and n_classes <= len(numbered[0]):
+        if not found and len(numbered) == 1 and self._could_choose(label, numbered[0]):
             found = numbered[0]
         elif not found and guess_unnamed and not self.source.has_header and n_classes > 2:
             prose = self._prose()
@@ -206,6 +206,12 @@ class RoleFinder:
             self._note_guess("choices", found, [])
         self.taken.update(found)
         return tuple(found)
+
+    def _could_choose(self, label: str | None, choices: list[str]) -> bool:
+        """Whether the labels are positions, letters or texts of these choices."""
+        keys = self._profile(label).keys - {"-", "-1", "-100"} if label else set()
+        are_positions = len(keys) <= len(choices) and all(len(key) == 1 or key.isdecimal() for key in keys)
+        return are_positions or any(keys & self._profile(name).keys for name in choices)
 
     def _context(self) -> tuple[str, ...]:
         prose = self._prose()

@@ -60,9 +60,11 @@ def read_delimited(text: Text, path: Path, options: DataOptions) -> Source:
     fault = _first_quoting_fault(text.data, delimiter)
     if fault is not None or (delimiter != "," and _quotes_may_be_text(text.data, delimiter)):
         with suppress(pa.ArrowInvalid):
-            source = _read(text, sample, path, bare, options, even_rows_only=True)
-            note = f"The quotes in {path.name} were read as part of the text; --quotes sets this."
-            return replace(source, notes=(*source.notes, note))
+            # Uneven rows speak for line breaks inside quoted cells, unless the quotes of a TSV do not even pair up.
+            source = _read(text, sample, path, bare, options, even_rows_only=fault is None or delimiter != "\t")
+            if fault is not None or source.layout.title.count('"') % 2 == 0:
+                note = f"The quotes in {path.name} were read as part of the text; --quotes sets this."
+                return replace(source, notes=(*source.notes, note))
     if fault is not None:
         raise DifficultyError(
             f"The quote that opens a cell on line {text.line_at(fault):,} of {path.name} does not close it; "

@@ -44,7 +44,8 @@ def find_heading(rows: Rows, name: str, options: DataOptions) -> Heading:
     if options.header_row == 0:
         return Heading(filled[0], None, width)
     if options.header_row is None:
-        start, has_header = _guess_start([cells[index] for index in filled], width, options)
+        first_gap = next((place for place, index in enumerate(filled) if index > filled[0] + place), 0)
+        start, has_header = _guess_start([cells[index] for index in filled], first_gap, width, options)
         start = filled[start]
     elif options.header_row - 1 in filled:
         start, has_header = options.header_row - 1, True
@@ -53,7 +54,8 @@ def find_heading(rows: Rows, name: str, options: DataOptions) -> Heading:
     return Heading(start, tuple(rows[start]), len(rows[start])) if has_header else Heading(start, None, width)
 
 
-def _guess_start(rows: Rows, width: int, options: DataOptions) -> tuple[int, bool]:
+def _guess_start(rows: Rows, first_gap: int, width: int, options: DataOptions) -> tuple[int, bool]:
+    """The table's first row among the filled `rows`, and whether it is a header. An empty row precedes `first_gap`."""
     asked_for = {name_key(name) for name in (*options.text, *options.choices, options.label or "") if name}
     asked_for = {key for key in asked_for if not key.isdecimal()}
     seen = Counter((column, cell.casefold()) for row in rows for column, cell in enumerate(row))
@@ -72,16 +74,22 @@ def _guess_start(rows: Rows, width: int, options: DataOptions) -> tuple[int, boo
             return False
         if known_names(index) >= (1 if index == 0 else 2):
             return True
+        if names == [str(position) for position in range(len(names))]:  # as pandas heads unnamed columns
+            return not all(_NUMBER.fullmatch(cell) for row in rows[index + 1 : index + 2] for cell in row)
         return len(new_cells(index)) == len(names) and all(map(_could_be_name, names))
 
     # A title fills few cells, so the header is at the latest the first row that fills more.
     top = range(min(len(rows), _MOST_TITLE_ROWS))
-    first_wide = next((index for index in top if sum(map(bool, rows[index])) > 2), top[-1])
+    first_wide = next(
+        (index for index in top if len(rows[index]) == width and sum(map(bool, rows[index])) > 2), top[-1]
+    )
     best = max(top[: first_wide + 1], key=known_names)
     if known_names(best) and is_header(best):
         return best, True
-    first_full = next((index for index in top if sum(map(bool, rows[index])) >= min(width, 2)), 0)
-    first_fit = next((index for index in top if len(rows[index]) >= width), 0)
+    if 0 < first_gap < len(top) and (is_header(first_gap) or all(len(row) != width for row in rows[:first_gap])):
+        top = top[first_gap:]
+    first_full = next((index for index in top if sum(map(bool, rows[index])) >= min(width, 2)), top[0])
+    first_fit = next((index for index in top if len(rows[index]) >= width), top[0])
     for index in sorted({first_full, max(first_full, first_fit)}, reverse=True):
         if is_header(index):
             return index, True

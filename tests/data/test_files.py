@@ -57,6 +57,10 @@ FORMS = {
     "cr.csv": CLEAN.replace("\n", "\r"),
     "title.csv": "Support tickets, March\n\n" + CLEAN,
     "padded-title.csv": "Support tickets,,\nExported,2024-03-01,\n,,\n" + CLEAN,
+    "comments.csv": "# exported\n# on 1 March, by us, with care, twice\n" + CLEAN,
+    "title-but-no-header.csv": "Tickets, March\n\n" + as_csv(ROWS),
+    "title-and-own-names.csv": "Tickets, March, all\n\n" + as_csv([("Nr", "Anfrage", "Art"), *ROWS]),
+    "numbered-columns.csv": as_csv([(0, 1, 2), *ROWS]),
     "empty-rows.csv": as_csv([HEADER, (), *ROWS[:4], ("", "", ""), (" ",), *ROWS[4:], ()]),
     "joined-files.csv": as_csv([*TABLE[:5], HEADER, *TABLE[5:]]),
     "trailing-delimiters.csv": as_csv([HEADER, *((*row, "") for row in ROWS)]),
@@ -85,7 +89,7 @@ FORMS = {
 
 @pytest.mark.parametrize("name", FORMS)
 def test_every_way_of_saving_reads_like_a_clean_file(tmp_path, name):
-    data = read(save(tmp_path / name, FORMS[name]), id="1")
+    data = read(save(tmp_path / name, FORMS[name]), id="0" if "numbered" in name else "1")
     assert data.inputs.column(0).to_pylist() == TEXTS
     assert (label_names(data), data.ids.tolist(), data.rows.tolist()) == (LABELS, IDS, list(range(10)))
     assert data.fingerprint == read(save(tmp_path / "reference.csv", CLEAN)).fingerprint
@@ -130,6 +134,11 @@ def test_the_fingerprint_notices_a_change(tmp_path, change):
 def test_bare_quotes_in_a_tsv_are_text(tmp_path, texts):
     lines = "".join(f"{row % 2}\t{text}\n" for row, text in enumerate(texts))
     assert read(save(tmp_path / "a.tsv", f"label\ttext\n{lines}")).inputs["text"].to_pylist() == texts
+
+
+def test_a_quoted_line_break_in_the_first_row_of_a_tsv_is_no_title(tmp_path):
+    path = save(tmp_path / "a.tsv", '"two\nlines"\ta\nplain text\tb\nmore text\ta\nyet more\tb\n')
+    assert read(path).inputs.column(0)[0].as_py() == "two\nlines"
 
 
 def test_options_settle_what_guessing_gets_wrong(tmp_path):

@@ -102,6 +102,7 @@ def table_of(tmp_path, header, *kinds):
             ["option_a", "option_b", "option_c"],
             "answer",
         ),
+        ("text answer1 answer2 label", "prose prose prose class", ["text"], [], "label"),
         ("", "class number prose", ["column3"], [], "column2"),
         ("", "prose prose prose prose number", ["column1"], ["column2", "column3", "column4"], "column5"),
     ],

@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from rich.console import Console
+
     from ..audit import Audit
 
 
@@ -30,11 +32,7 @@ def print_summary(audit: "Audit", folder: Path) -> None:
     console.print(f"\nVerdicts on {summary['rows']:,} rows", style="bold")
     console.print(verdicts)
 
-    findings = Table(box=None, show_header=False, padding=(0, 0, 0, 1))
-    for sentence in summary["findings"]:
-        findings.add_row("-", sentence)
-    console.print("\nFindings", style="bold")
-    console.print(findings)
+    print_findings(console, summary["findings"])
 
     console.print("\nNext", style="bold")
     for step in (
@@ -43,3 +41,13 @@ def print_summary(audit: "Audit", folder: Path) -> None:
         f"  hf-difficulty apply {shlex.quote(str(folder))} DATA --out FILE",
     ):
         console.print(f" {step}", soft_wrap=True)
+
+
+def print_findings(console: "Console", sentences: list[str]) -> None:
+    from rich.table import Table
+
+    findings = Table(box=None, show_header=False, padding=(0, 0, 0, 1))
+    for sentence in sentences:
+        findings.add_row("-", sentence)
+    console.print("\nFindings", style="bold")
+    console.print(findings)

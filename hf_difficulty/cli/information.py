@@ -7,6 +7,7 @@ from ..data.options import DataOptions
 from ..studies.information.options import InformationOptions
 from ..studies.options import TrainOptions
 from ._options import Data, EvalData, Out, with_options
+from ._summary import print_findings
 
 
 @with_options
@@ -47,11 +48,7 @@ def _print(summary: dict[str, Any], out: Path) -> None:
     console.print(f"\nUsable information on {summary['rows']['eval']:,} held-out rows", style="bold")
     console.print(views)
 
-    findings = Table(box=None, show_header=False, padding=(0, 0, 0, 1))
-    for sentence in summary["findings"]:
-        findings.add_row("-", sentence)
-    console.print("\nFindings", style="bold")
-    console.print(findings)
+    print_findings(console, summary["findings"])
 
     if summary["tests"]:
         console.print("\nTests", style="bold")

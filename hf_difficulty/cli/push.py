@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -25,6 +26,7 @@ def command(
     """Upload an audit's scores, card and pictures to the Hub: privately and without text, unless you ask."""
     from ..hub import push_to_hub
 
+    keep_bars_to_terminals()
     for upload in push_to_hub(
         folder, repo_id, space=space, space_sdk=space_sdk, public=public, with_text=with_text, dry_run=dry_run
     ):
@@ -32,6 +34,13 @@ def command(
     typer.echo(f"The rows' text and votes are {'included' if with_text else 'left out; --with-text includes them'}.")
     if dry_run:
         typer.echo("Nothing was sent. In a dataset that has data of its own, the files would go into a subfolder.")
+
+
+def keep_bars_to_terminals() -> None:
+    from huggingface_hub.utils import disable_progress_bars
+
+    if not sys.stderr.isatty():
+        disable_progress_bars()
 
 
 def print_upload(upload: "Upload", dry_run: bool) -> None:

@@ -12,6 +12,8 @@ from .cards import Card
 from .repos import CARD, Repo
 
 SDKS = ("static", "gradio")
+NOTICE = "NOTICE.txt"
+"""Beside the demo audit: its credit and its warning, which the card and the app both show."""
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 # An installed package has the folder inside it, and a checkout beside it.
@@ -32,6 +34,8 @@ def assemble_space(folder: Path, sdk: str, audit: Audit | None = None, dataset: 
     metadata, body = card.metadata, card.body
     if sdk == "gradio":
         _assemble_app(folder, audit)
+        if audit is None:
+            body += f"\n{(folder / 'audit' / NOTICE).read_text(encoding='utf-8')}"
     else:
         assert audit is not None, "Only the Gradio app comes with the demo."
         (folder / "index.html").write_text(render_explorer(audit), encoding="utf-8")

@@ -1,0 +1,41 @@
+"""An audit's held-out rows as arrays, for the tabs that compute on them."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from ..audit import Audit
+
+_MOST_LOGITS = 2**22
+
+
+def held_out_splits(audit: Audit) -> list[str]:
+    """Those with labelled rows."""
+    return [name for name, figures in audit.summary["splits"].items() if "calibration" in figures]
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """The rows that have a label and logits, or a seeded sample of them that keeps a slider quick."""
+
+    scores: pa.Table
+    logits: NDArray[np.float64]
+    labels: NDArray[np.int64]
+    notes: tuple[str, ...]
+
+    @classmethod
+    def of(cls, audit: Audit, split: str) -> Self:
+        scores, n_classes = audit._table(split), len(audit.class_names)
+        rows = np.flatnonzero(pc.and_(scores["label"].is_valid(), scores["predicted"].is_valid()))
+        notes: tuple[str, ...] = ()
+        if len(rows) > (most := min(100_000, _MOST_LOGITS // n_classes)):
+            notes = (f"This uses a random {most:,} of the {len(rows):,} labelled rows of {split}.",)
+            rows = np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
+        logits = np.asarray(pc.list_flatten(audit._details(split)["logits"].take(rows)), np.float64)
+        scores = scores.take(rows)
+        labels = np.asarray(pc.index_in(scores["label"], pa.array(audit.class_names)), np.int64)
+        return cls(scores, logits.reshape(len(rows), n_classes), labels, notes)

@@ -1,0 +1,21 @@
+"""What the app may do where it runs."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Host:
+    """Sizes are in megabytes, and bound a file both as it comes and unpacked.
+
+    Attributes:
+        token: As for `HfApi`: `None` uses this machine's, and `False` none at all.
+        audit_size: Of an audit that is opened by its Hub id.
+    """
+
+    token: bool | None
+    upload_size: int
+    audit_size: int | None
+
+
+OWN_MACHINE = Host(token=None, upload_size=500, audit_size=None)
+SPACE = Host(token=False, upload_size=50, audit_size=300)

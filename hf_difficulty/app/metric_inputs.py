@@ -1,0 +1,112 @@
+"""From chosen columns to the arrays that a metric takes."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from ..data import names
+from ..data._arrow import Column, is_list, is_scalar
+from ..data.ballots import _without_common_ends, read_vote_columns
+from ..data.classes import Classes, Values, label_key, whole_number
+from ..data.source import Source
+from ..data.tally import tally
+from ..data.targets import encode_labels, label_values
+from ..errors import DifficultyError
+from .uploads import Columns, heading_of, key_of
+
+Kind = Literal["scores", "step_scores", "labels", "votes", "labels_or_votes", "votes_or_rankings"]
+
+_SCORE = re.compile(r"prob|logit|score|pred(?!icted)|(^|[\W_])p[\W_\d]|epoch|layer", re.IGNORECASE)
+_VOTE = re.compile(rf"vote|count|rating|ranking|annotation|{names.ANNOTATOR.pattern}", re.IGNORECASE)
+_LABELS = (*(key for tier in names.LABEL_TIERS for key in tier), "reference", "references")
+
+
+def guess(columns: Columns, parameter: str, kind: Kind) -> list[str]:
+    """The columns that a parameter most likely means. `null_predictions` looks among those named `null`."""
+    role = parameter.rpartition("_")[0][:5]
+    in_role = [
+        name
+        for name in columns.by_name
+        if (role in name.lower() if role else not re.search("null|calib", name, re.IGNORECASE))
+    ]
+    if kind in ("scores", "step_scores"):
+        found = [name for name in in_role if _SCORE.search(heading_of(name))]
+        depths = {name: _depth(columns.by_name[name]) for name in found}
+        whole, parts = ([name for name in found if depths[name] == (kind == "step_scores") + n] for n in (1, 0))
+        return whole[:1] or (parts if len(parts) > 1 else [])
+    labels = [name for key in _LABELS for name in in_role if key_of(name).removeprefix("calibration") == key]
+    votes = [name for name in in_role if _VOTE.search(heading_of(name))]
+    votes = [name for name in votes if _depth(columns.by_name[name])][:1] or votes
+    return labels[:1] if kind == "labels" or (kind == "labels_or_votes" and labels) else votes
+
+
+def _depth(column: Column) -> int:
+    """How deeply the first cell nests, as a list or written out as one."""
+    cell = str(next(iter(column[:1].to_pylist()), ""))
+    return len(cell) - len(cell.lstrip("[{"))
+
+
+def read_scores(source: Source) -> NDArray[np.float64]:
+    """One column of lists, or else the columns side by side."""
+    arrays = [_numbers(column, name) for name, column in source.columns.items()]
+    if len({array.shape for array in arrays}) > 1:
+        raise DifficultyError(f"The columns {', '.join(source.columns)} hold lists of different lengths; choose again.")
+    return arrays[0] if len(arrays) == 1 else np.stack(arrays, axis=1)
+
+
+def _numbers(column: Column, name: str) -> NDArray[np.float64]:
+    cells = column.to_pylist()
+    try:
+        if not is_list(column) and _depth(column):
+            # NumPy prints its arrays without commas.
+            cells = [
+                json.loads(cell if "," in cell else re.sub(r"(?<=[\d\]])\s+(?=[-\d\[])", ",", cell)) for cell in cells
+            ]
+        return np.array(cells, np.float64)
+    except (ValueError, TypeError, RecursionError) as error:
+        raise DifficultyError(
+            f"Column {name!r} must hold a number in every row, or a list of numbers of one length, such as [0.2, 0.8]."
+        ) from error
+
+
+def choose_classes(given: Sequence[str], predictions: Source | None, n_classes: int | None, truth: Source) -> Classes:
+    """The classes in the order of the predictions: as given, as their headings name them, or else from 0."""
+    if given and n_classes not in (None, len(given)):
+        raise DifficultyError(f"The predictions have {n_classes} classes, but {len(given)} are named under Classes.")
+    if given or predictions is None or n_classes is None:
+        return Classes(given, declared=bool(given), closed=bool(given))
+    if not any(map(_depth, predictions.columns.values())):
+        spelled = _spellings(truth)
+        for headings in (list(predictions.columns), _without_common_ends(list(predictions.columns))):
+            if spelled & set(map(label_key, headings)) or all(map(str.isdecimal, headings)):
+                return Classes(headings, declared=True, closed=True)
+    return Classes(map(str, range(n_classes)), declared=True, closed=True)
+
+
+def _spellings(truth: Source) -> set[str]:
+    """The words in labels or votes, and in their headings, that may be names of classes."""
+    headings = list(truth.columns)
+    words = {*headings, *_without_common_ends(headings)}
+    for column in truth.columns.values():
+        cells = pc.list_flatten(column) if is_list(column) else column
+        if is_scalar(cells):
+            for cell in Values.of(cells, "").spellings:
+                words |= {cell, *re.split(r"""[\s'"]*[\[\]{},;:|>=][\s'"]*""", cell)}
+    return {key for key in map(label_key, words) if whole_number(key) is None}
+
+
+def read_truth(source: Source, kind: Kind, classes: Classes) -> Any:
+    """Class indices, vote counts or rankings."""
+    headings = list(source.columns)
+    first = source.columns[headings[0]]
+    if kind == "labels" or (kind == "labels_or_votes" and len(headings) == 1 and not _depth(first)):
+        if len(headings) > 1:
+            raise DifficultyError(f"The labels must be one column, not {len(headings)}.")
+        return encode_labels(label_values(source, headings[0]), classes).indices
+    votes = tally(read_vote_columns(source, headings, classes, None, None), len(source), classes, None)
+    return votes.rankings if votes.rankings and kind == "votes_or_rankings" else votes.counts

@@ -1,0 +1,133 @@
+"""The columns that a metric can be run on: those of uploaded files, or of the open audit."""
+
+import zipfile
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .. import measures
+from ..audit import Audit
+from ..data import DataOptions, names
+from ..data._arrow import Column, as_text, is_scalar
+from ..data.decoding import is_compressed
+from ..data.long_table import read_long_table
+from ..data.opening import open_source
+from ..data.source import Source
+from ..errors import DifficultyError
+from ..hub.fetching import unpacked_size
+from .held_out import HeldOut, held_out_splits
+
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    """Columns by name. Those of several files are named `file: column`, and may differ in length."""
+
+    by_name: dict[str, Column]
+    origin: str
+    classes: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    captions: tuple[str, ...] = ()
+
+    @classmethod
+    def of_files(cls, paths: Sequence[Path], max_bytes: int) -> Self:
+        sources = [_one_row_an_item(_open(path, max_bytes)) for path in paths]
+        sources[1:] = [_in_order_of(sources[0], source) for source in sources[1:]]
+        if len({source.name for source in sources}) < len(sources):
+            raise DifficultyError("Two of the files have the same name; rename one.")
+        by_name = {
+            f"{source.name}: {name}" if len(sources) > 1 else name: column
+            for source in sources
+            for name, column in source.columns.items()
+        }
+        return cls(
+            by_name,
+            origin=" and ".join(f"{source.name} ({len(source):,} rows)" for source in sources),
+            classes=next((tuple(classes) for source in sources for classes in source.class_labels.values()), ()),
+            notes=tuple(note for source in sources for note in source.notes),
+            captions=tuple(name for name in by_name if key_of(name) in (*names.ITEMS, *names.TEXT_TIERS[0]))[:2],
+        )
+
+    @classmethod
+    def of_audit(cls, audit: Audit) -> Self | None:
+        """The first held-out split, if there is one."""
+        for split in held_out_splits(audit):
+            rows = HeldOut.of(audit, split)
+            probs = measures.softmax(rows.logits)
+            kept = [name for name in ("row", *audit.text_columns, "label", "votes") if name in rows.scores.column_names]
+            by_name = {name: rows.scores[name] for name in kept}
+            by_name["probabilities"] = pa.FixedSizeListArray.from_arrays(probs.ravel(), probs.shape[1])
+            origin = f"the split {split} of the open audit ({len(probs):,} rows)"
+            captions = tuple(name for name in kept if name != "votes")
+            return cls(by_name, origin, tuple(audit.class_names), rows.notes, captions)
+        return None
+
+    def select(self, wanted: Sequence[str]) -> Source:
+        if len({len(self.by_name[name]) for name in wanted}) > 1:
+            raise DifficultyError(f"The columns {', '.join(wanted)} differ in length; take them from one file.")
+        return Source("the table", pa.table({heading_of(name): self.by_name[name] for name in wanted}))
+
+
+def heading_of(name: str) -> str:
+    """A column's name without that of its file."""
+    return name.rpartition(": ")[2]
+
+
+def key_of(name: str) -> str:
+    return names.name_key(heading_of(name))
+
+
+def _open(path: Path, max_bytes: int) -> Source:
+    if is_compressed(path):
+        raise DifficultyError(f"{path.name} is compressed; upload it unpacked, or as Parquet.")
+    if _size(path) > max_bytes:
+        raise DifficultyError(f"{path.name} unpacks to more than {max_bytes / 2**20:,.0f} MB; upload a part of it.")
+    return open_source(path, DataOptions())
+
+
+def _size(path: Path) -> int:
+    try:
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as workbook:
+                return sum(part.file_size for part in workbook.infolist())
+        return unpacked_size(path)
+    except (pa.ArrowException, zipfile.BadZipFile, OSError):  # Plain text, or damage that the reader will name.
+        return path.stat().st_size
+
+
+def _one_row_an_item(source: Source) -> Source:
+    """Gather a table that has a line for each item, annotator and label."""
+    people = [name for name in source.columns if names.ANNOTATOR.search(names.name_key(name))]
+    ids = _ids(source)
+    if len(people) != 1 or ids is None or len(ids.unique()) == len(ids) or source.named("rank"):
+        return source
+    ballots, items = read_long_table(source, ())
+    codes = ballots.labels.codes
+    cast = np.flatnonzero(codes >= 0)
+    cast = cast[np.argsort(ballots.items[cast], kind="stable")]
+    offsets = np.searchsorted(ballots.items[cast], np.arange(len(items) + 1)).astype(np.int32)
+    votes = pa.ListArray.from_arrays(offsets, pa.array(ballots.labels.spellings, pa.string()).take(codes[cast]))
+    note = f"Gathered the {len(cast):,} votes of {source.name} into {len(items):,} items."
+    return replace(source, table=pa.table({"id": items, "voted_labels": votes}), notes=(*source.notes, note))
+
+
+def _ids(source: Source) -> pa.Array | None:
+    found = [name for name in source.named(*names.ITEMS) if is_scalar(source.columns[name])]
+    return as_text(source.columns[found[0]]) if found else None
+
+
+def _in_order_of(first: Source, other: Source) -> Source:
+    """Match the rows of two files by id, where `other` has each id of `first`."""
+    wanted, ids = _ids(first), _ids(other)
+    if wanted is None or ids is None or wanted.equals(ids):
+        return other
+    positions = pc.index_in(wanted, ids)
+    if positions.null_count or len(ids.unique()) < len(ids):
+        note = f"The ids of {other.name} are not those of {first.name}, so its rows are taken in their own order."
+        return replace(other, notes=(*other.notes, note))
+    note = f"Matched the rows of {other.name} to those of {first.name} by id."
+    return replace(other, table=other.table.take(positions), notes=(*other.notes, note))

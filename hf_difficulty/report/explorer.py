@@ -16,7 +16,7 @@ from .explorer_payload import build_payload
 
 MOST_ROWS = 1_000_000
 _MOST_ROWS_IN_A_NOTEBOOK = 20_000
-_STYLES = ("theme.css", "page.css", "map.css", "charts.css")
+_STYLES = ("theme.css", "page.css", "charts.css", "map.css", "table.css", "detail.css")
 _IMPORT = re.compile(r'^import (\{[^}]*\}) from "\./(\w+)\.js";$', re.MULTILINE)
 _EXPORT = re.compile(r"^export ((?:async )?(?:function|const|class) (\w+))", re.MULTILINE)
 

@@ -47,7 +47,7 @@ def _sample(tables: Sequence[pa.Table], limit: int) -> tuple[NDArray[np.bool_], 
     tier_of = np.array([*_TIER_OF_VERDICT.values(), 2], np.int8)
     verdicts = (pc.index_in(table["verdict"], pa.array(list(_TIER_OF_VERDICT))).fill_null(-1) for table in tables)
     tiers = np.concatenate([tier_of[each.to_numpy()] for each in verdicts])
-    sizes = [np.count_nonzero(tiers == tier) for tier in range(len(_TIERS))]
+    sizes = [int(np.count_nonzero(tiers == tier)) for tier in range(len(_TIERS))]
     doubtful = min(sizes[0] + sizes[1], max(round(limit * _SHARE_FOR_DOUBTFUL), limit - sizes[2]))
     quotas = (min(sizes[0], doubtful), max(doubtful - sizes[0], 0), limit - doubtful)
 

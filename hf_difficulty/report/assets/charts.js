@@ -56,5 +56,9 @@ export function histogram({ description, height, across, up }, edges, counts) {
 
 /** Each entry is `{name, colour}`. */
 export function legend(entries) {
-  return html("ul", { class: "legend" }, entries.map(({ name, colour }) => html("li", {}, swatch(colour), name)));
+  return html(
+    "ul",
+    { class: "legend" },
+    entries.map(({ name, colour }) => html("li", {}, swatch(colour), name)),
+  );
 }

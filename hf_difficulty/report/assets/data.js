@@ -14,9 +14,9 @@ export const splits = manifest.splits.map((split, index) => {
 });
 export const rowCount = splits.at(-1).stop;
 
-/** The scores that some row has, by name. */
+/** The scores that some row has, by name, and in any case the confidence, so that the map has an axis. */
 export const scores = Object.fromEntries(
-  Object.entries(manifest.columns).filter(([, column]) => column.axis && column.known),
+  Object.entries(manifest.columns).filter(([name, column]) => (column.axis && column.known) || name === "confidence"),
 );
 
 /** Typed arrays by name, filled by `load`. NaN is a missing value; a missing verdict is the last of `verdicts`. */

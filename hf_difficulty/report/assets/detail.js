@@ -43,7 +43,12 @@ function paths({ row, epochs, layers }) {
       stepChart({ step, height: 104, format: (value) => fixed(value) }, [{ name: "Probability", values, colour }]),
     );
   const charts = [path("epoch", epochs), path("layer", layers)].filter(Boolean);
-  return charts.length > 0 && [html("p", { class: "note" }, "Probability of the given label"), html("div", { class: "paths" }, charts)];
+  return (
+    charts.length > 0 && [
+      html("p", { class: "note" }, "Probability of the given label"),
+      html("div", { class: "paths" }, charts),
+    ]
+  );
 }
 
 function voteBars({ row, votes }) {

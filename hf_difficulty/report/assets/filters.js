@@ -61,7 +61,12 @@ export function filterBar() {
       "div",
       { class: "toolbar" },
       searched.length > 0 && searchBox(),
-      splits.length > 1 && filter("Split", "split", splits.map(({ index, name }) => [index, name])),
+      splits.length > 1 &&
+        filter(
+          "Split",
+          "split",
+          splits.map(({ index, name }) => [index, name]),
+        ),
       filter("Label", "label", names),
       filter("Predicted", "predicted", names),
     ),

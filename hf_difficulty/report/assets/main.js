@@ -1,13 +1,6 @@
 // The page: its heading, its tabs, and the order in which things load.
 
-import { axesView } from "./view_axes.js";
-import { calibrationView } from "./view_calibration.js";
-import { classesView } from "./view_classes.js";
-import { coverageView } from "./view_coverage.js";
-import { findingsView } from "./view_findings.js";
-import { provenanceView } from "./view_provenance.js";
-import { votesView } from "./view_votes.js";
-import { classes, load, manifest, scores, splits, summary } from "./data.js";
+import { classes, load, manifest, splits, summary } from "./data.js";
 import { detailCard } from "./detail.js";
 import { html, replace } from "./dom.js";
 import { filterBar } from "./filters.js";
@@ -15,6 +8,13 @@ import { plural } from "./format.js";
 import { mapCard } from "./map.js";
 import { NO_FILTERS, state, update, watch } from "./state.js";
 import { tableCard } from "./table.js";
+import { axesView } from "./view_axes.js";
+import { calibrationView } from "./view_calibration.js";
+import { classesView } from "./view_classes.js";
+import { coverageView } from "./view_coverage.js";
+import { findingsView } from "./view_findings.js";
+import { provenanceView } from "./view_provenance.js";
+import { votesView } from "./view_votes.js";
 import { iconButton } from "./widgets.js";
 
 const VIEWS = [
@@ -43,7 +43,11 @@ function masthead() {
 
 function tabs() {
   const tab = ({ name, title }) =>
-    html("button", { role: "tab", id: `tab-${name}`, "aria-controls": `view-${name}`, onclick: () => update({ view: name }) }, title);
+    html(
+      "button",
+      { role: "tab", id: `tab-${name}`, "aria-controls": `view-${name}`, onclick: () => update({ view: name }) },
+      title,
+    );
   const buttons = VIEWS.map(tab);
   const onkeydown = (event) => {
     const at = buttons.indexOf(event.target);
@@ -53,15 +57,16 @@ function tabs() {
     buttons.at(to).focus();
     buttons.at(to).click();
   };
-  watch(["view"], () =>
-    VIEWS.forEach(({ name }, index) => {
-      buttons[index].ariaSelected = name === state.view;
-      buttons[index].tabIndex = name === state.view ? 0 : -1;
-      // A link in another view leads here: the focus must not stay on what is about to be hidden.
-      if (name === state.view && document.activeElement.closest("[role=tabpanel]")) buttons[index].focus();
-    }),
-  );
-  return html("nav", { role: "tablist", "aria-label": "Views", onkeydown }, buttons);
+  const list = html("nav", { role: "tablist", "aria-label": "Views", onkeydown }, buttons);
+  watch(["view"], () => {
+    const chosen = buttons[VIEWS.findIndex(({ name }) => name === state.view)];
+    for (const each of buttons)
+      Object.assign(each, { ariaSelected: each === chosen, tabIndex: each === chosen ? 0 : -1 });
+    list.scrollLeft = chosen.offsetLeft - (list.clientWidth - chosen.offsetWidth) / 2;
+    // After a link in another view, the focus must not stay on what is about to be hidden.
+    if (document.activeElement.closest("[role=tabpanel]:not([hidden])")) chosen.focus();
+  });
+  return list;
 }
 
 /** A view is drawn when it is first shown. */
@@ -77,11 +82,11 @@ function panel({ name, draw }) {
 
 /** Keeps the view in the address, so that a link leads to it. A sandboxed frame has no address of its own. */
 function followAddress() {
-  const read = () => update({ view: VIEWS.find(({ name }) => location.hash === `#${name}`)?.name ?? "map" });
-  read();
+  const addressed = () => VIEWS.find(({ name }) => location.hash === `#${name}`)?.name ?? "map";
+  update({ view: addressed() });
   if (window !== window.top) return;
-  addEventListener("hashchange", read);
-  watch(["view"], () => location.hash !== `#${state.view}` && history.pushState(null, "", `#${state.view}`));
+  addEventListener("hashchange", () => update({ view: addressed() }));
+  watch(["view"], () => addressed() !== state.view && (location.hash = state.view));
 }
 
 async function start() {
@@ -91,7 +96,6 @@ async function start() {
   replace(page, masthead(), tabs(), html("main", {}, sample && html("p", { class: "notice" }, sample), panels));
   followAddress();
 
-  if (!scores[state.x]) state.x = state.y;
   await load(["verdict", state.x, state.y]);
   replace(panels[0], filterBar(), html("div", { class: "workbench" }, mapCard(), detailCard(), tableCard()));
   update(NO_FILTERS);

@@ -93,15 +93,18 @@ export function mapCard() {
   const [markOpenRow, hover] = [marker(scatter, "open"), tooltip(scatter)];
 
   let request = 0;
-  const drawSoon = () => {
+  const drawNow = () => {
     cancelAnimationFrame(request);
-    request = requestAnimationFrame(() => scatter.draw());
+    request = 0;
+    scatter.draw();
   };
-  const moving = (move) => (...input) => {
-    if (!scatter.scales) return;
-    scatter[move](...input);
-    drawSoon();
-  };
+  const moving =
+    (move) =>
+    (...input) => {
+      if (!scatter.scales) return;
+      scatter[move](...input);
+      request ||= requestAnimationFrame(drawNow);
+    };
   const actions = {
     isPanning: () => scatter.element.classList.contains("panning"),
     hover: (place) => state.isLoaded && hover(place ? scatter.nearest(place, REACH) : -1),
@@ -110,7 +113,10 @@ export function mapCard() {
       if (row < 0) update({ selection: null });
       else if (state.isLoaded) openRow(row);
     },
-    select: (box) => update({ selection: box && scatter.inside(box) }),
+    select: (box) => {
+      if (request) drawNow();
+      update({ selection: box && scatter.inside(box) });
+    },
     pan: moving("pan"),
     zoom: moving("zoom"),
     reset: moving("resetZoom"),
@@ -141,22 +147,28 @@ export function mapCard() {
     scatter.setRows(state.passing, colours);
     replace(key, colours.legend);
   });
-  watch(["x", "y", "passing", "colour", "isDark"], () => scatter.draw());
+  watch(["x", "y", "passing", "colour", "isDark"], drawNow);
   watch(["selection"], () => scatter.setSelection(state.selection));
   watch(["row"], () => markOpenRow(state.row));
 
-  const names = [["verdict", "Verdict"], ["label", "Label"], ["predicted", "Predicted class"]];
-  const choosers = [chooser("Y axis", "y"), chooser("X axis", "x"), chooser("Colour", "colour", names)];
-  const tools = html("div", { class: "tools" }, [modes, zooms].map((group) => html("div", { class: "joined" }, group)));
-  const hints = [
-    html("p", { class: "note hint pointer" }, "Drag to select, Shift-drag to move, Ctrl-scroll to zoom."),
-    html("p", { class: "note hint keys" }, KEYS),
+  const names = [
+    ["verdict", "Verdict"],
+    ["label", "Label"],
+    ["predicted", "Predicted class"],
   ];
+  const choosers = [chooser("Y axis", "y"), chooser("X axis", "x"), chooser("Colour", "colour", names)];
+  const tools = html(
+    "div",
+    { class: "tools" },
+    [modes, zooms].map((group) => html("div", { class: "joined" }, group)),
+  );
+  const hint = html("p", { class: "note hint" }, "Drag to select, Shift-drag to move, Ctrl-scroll to zoom.");
+  scatter.element.append(html("p", { class: "keys", "aria-hidden": true }, KEYS));
   return html(
     "section",
     { class: "card map", "aria-label": "Map" },
     html("div", { class: "toolbar" }, choosers, tools),
     scatter.element,
-    html("footer", {}, key, note, hints),
+    html("footer", {}, key, hint, note),
   );
 }

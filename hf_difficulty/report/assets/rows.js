@@ -69,7 +69,12 @@ export async function sortedRows({ by, isDescending }) {
     const ranks = [];
     alphabetical().forEach((label, rank) => (ranks[label] = rank));
     const bounds = { low: 0, high: classes.length, decimals: 0 };
-    return sortByNumber(hardestFirst, columns.label.map((label) => ranks[label]), bounds, isDescending);
+    return sortByNumber(
+      hardestFirst,
+      columns.label.map((label) => ranks[label]),
+      bounds,
+      isDescending,
+    );
   }
   const bounds = by === "verdict" ? { low: 0, high: 255, decimals: 0 } : manifest.columns[by];
   return sortByNumber(hardestFirst, columns[by], bounds, isDescending);

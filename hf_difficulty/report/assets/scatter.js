@@ -162,7 +162,9 @@ export class Scatter {
 
   #present() {
     const { image, brush, background } = this.#picture;
-    const shown = this.#selection ? paint(faded(image, background), flagged(this.inView, this.#selection), brush) : image;
+    const shown = this.#selection
+      ? paint(faded(image, background), flagged(this.inView, this.#selection), brush)
+      : image;
     this.canvas.getContext("2d").putImageData(shown, 0, 0);
   }
 }

@@ -13,7 +13,7 @@ export const state = {
   isDark: darkScheme.matches,
   isLoaded: false, // until then there are only the columns of the first draw
   // After a single epoch nothing has varied.
-  x: scores.variability?.high > 0 ? "variability" : "entropy",
+  x: ["variability", "entropy"].find((name) => scores[name]?.high > 0) ?? "confidence",
   y: "confidence",
   colour: "verdict",
   sort: scores.label_error ? { by: "label_error", isDescending: true } : { by: "confidence", isDescending: false },
@@ -39,9 +39,9 @@ export function update(changes) {
   for (const { keys, listener } of listeners) if (keys.some((key) => changed.includes(key))) listener();
 }
 
-/** Go to the map, with only these filters set. */
+/** Go to the map, with only these filters set. Setting an axis, even to what it was, undoes the zoom. */
 export function showRows(choices) {
-  update({ ...NO_FILTERS, selection: null, view: "map", ...choices });
+  update({ ...NO_FILTERS, selection: null, view: "map", x: state.x, ...choices });
 }
 
 export function openRow(row) {

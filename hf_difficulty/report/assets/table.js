@@ -22,7 +22,12 @@ function heading(by, title, axis) {
   const order = isSorted ? (state.sort.isDescending ? "descending" : "ascending") : null;
   return html(
     "th",
-    { scope: "col", class: axis ? "number" : { text: "text", label: "label" }[by], "aria-sort": order, title: scores[by]?.meaning },
+    {
+      scope: "col",
+      class: axis ? "number" : { text: "text", label: "label" }[by],
+      "aria-sort": order,
+      title: scores[by]?.meaning,
+    },
     axis && html("span", { class: "axis" }, axis),
     html("button", { onclick, "data-focus": `sort ${by}` }, title),
   );
@@ -77,7 +82,10 @@ export function tableCard() {
         [heading("label", "Label"), heading("verdict", "Verdict")],
         names.map((name) => heading(name, scores[name].title, axisTitle(name))),
       );
-      replace(body, rows.map(([row, texts]) => line(row, texts, names)));
+      replace(
+        body,
+        rows.map(([row, texts]) => line(row, texts, names)),
+      );
       place.textContent = `${count(start + 1)}–${count(start + rows.length)} of ${count(listed.length)}`;
       previous.disabled = start === 0;
       next.disabled = start + PAGE >= listed.length;
@@ -122,7 +130,10 @@ export function tableCard() {
     await turnTo(start + pages * PAGE);
     if (element.getBoundingClientRect().top < 0) element.scrollIntoView();
   };
-  const [previous, next] = [iconButton("previous", "Previous page", turn(-1)), iconButton("next", "Next page", turn(1))];
+  const [previous, next] = [
+    iconButton("previous", "Previous page", turn(-1)),
+    iconButton("next", "Next page", turn(1)),
+  ];
   const pager = html("footer", {}, place, html("div", { class: "joined" }, previous, next));
   const clear = link(() => update({ selection: null }), "Clear the selection");
   const save = button(() => downloadRows(listed), icon("download"), "Export CSV");

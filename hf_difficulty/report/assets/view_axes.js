@@ -12,7 +12,9 @@ import { bySplit, card, cardRow, link } from "./widgets.js";
 const MISSING = "This needs several votes a row, which this split lacks. No score of the model stands in for them.";
 
 function axisCard([axis, { title, question, score }], split) {
-  const names = Object.values(scores).filter((each) => each.axis === axis).map((each) => each.title);
+  const names = Object.values(scores)
+    .filter((each) => each.axis === axis)
+    .map((each) => each.title);
   const isMeasured = score in scores && (axis !== "people" || split.figures.votes);
   return html(
     "section",
@@ -59,5 +61,10 @@ export function axesView() {
   };
   watch(["isDark"], () => recolour());
   const withVotes = (split) => Number(Boolean(split.figures.votes));
-  return bySplit("Three axes", "What kind of hard is a hard row?", splits.toSorted((a, b) => withVotes(b) - withVotes(a)), draw);
+  return bySplit(
+    "Three axes",
+    "What kind of hard is a hard row?",
+    splits.toSorted((a, b) => withVotes(b) - withVotes(a)),
+    draw,
+  );
 }

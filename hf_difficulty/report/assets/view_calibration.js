@@ -12,7 +12,8 @@ const ACROSS = { ...PERCENT, title: "Probability of the predicted class" };
 
 function reliability({ bin_count: counts, bin_confidence: confidence, bin_accuracy: accuracy }) {
   const bins = [...counts.keys()].filter((bin) => counts[bin] > 0);
-  const describe = (bin) => `${plural(counts[bin], "row")}: ${percent(confidence[bin])} sure, ${percent(accuracy[bin])} right`;
+  const describe = (bin) =>
+    `${plural(counts[bin], "row")}: ${percent(confidence[bin])} sure, ${percent(accuracy[bin])} right`;
   const description = `Reliability diagram. ${bins.map(describe).join(". ")}`;
   return chart({ description, height: HEIGHT, across: ACROSS, up: { ...PERCENT, title: "Share right" } }, (x, y) => {
     const point = (bin) => [x(confidence[bin]), y(accuracy[bin])];
@@ -30,7 +31,11 @@ function reliability({ bin_count: counts, bin_confidence: confidence, bin_accura
 function draw({ figures: { calibration, temperature, ece_after_temperature: scaled } }) {
   const { bin_edges: edges, bin_count: counts } = calibration;
   const description = `Rows in each bin, from the least sure: ${counts.join(", ")}`;
-  const rows = histogram({ description, height: HEIGHT, across: ACROSS, up: { title: "Rows", format: count } }, edges, counts);
+  const rows = histogram(
+    { description, height: HEIGHT, across: ACROSS, up: { title: "Rows", format: count } },
+    edges,
+    counts,
+  );
   return [
     figures(
       ["Calibration error", fixed(calibration.ece, 3), "ECE: the mean gap from the diagonal"],
@@ -40,7 +45,11 @@ function draw({ figures: { calibration, temperature, ece_after_temperature: scal
       ["Log loss", fixed(calibration.nll, 3), "in nats; lower is better"],
     ),
     cardRow(
-      card("Reliability", "On the diagonal, the model is right as often as it says. Larger dots hold more rows.", reliability(calibration)),
+      card(
+        "Reliability",
+        "On the diagonal, the model is right as often as it says. Larger dots hold more rows.",
+        reliability(calibration),
+      ),
       card("Rows in each bin", "A bin with few rows lies off the diagonal by chance alone.", rows),
     ),
   ];
@@ -50,5 +59,8 @@ export function calibrationView() {
   const heading = ["Uncertainty", "Can the model's confidence be trusted?"];
   const measured = splits.filter(({ figures }) => figures.calibration);
   if (measured.length) return bySplit(...heading, measured, draw);
-  return [intro(...heading), empty("Calibration is measured on labelled rows that were held out, and this audit has none.")];
+  return [
+    intro(...heading),
+    empty("Calibration is measured on labelled rows that were held out, and this audit has none."),
+  ];
 }

@@ -33,7 +33,10 @@ function doubtCard({ index, start, stop }) {
     tally.rows++;
     tally.byVerdict[columns.verdict[row]]++;
   }
-  const doubtful = verdicts.slice(0, verdicts.findIndex(({ name }) => name === "easy"));
+  const doubtful = verdicts.slice(
+    0,
+    verdicts.findIndex(({ name }) => name === "easy"),
+  );
   const share = ({ rows, byVerdict }) => doubtful.reduce((sum, _, verdict) => sum + byVerdict[verdict] / rows, 0);
   const ranked = tallies.filter(({ rows }) => rows).sort((a, b) => share(b) - share(a));
   const most = share(ranked[0]);

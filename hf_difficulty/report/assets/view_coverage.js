@@ -49,5 +49,8 @@ export function coverageView() {
   const heading = ["Uncertainty", "Do the conformal sets cover every class?"];
   const measured = splits.filter(({ figures }) => figures.conformal);
   if (measured.length) return bySplit(...heading, measured, draw);
-  return [intro(...heading), empty("Coverage is measured on labelled rows that were held out, and this audit has too few.")];
+  return [
+    intro(...heading),
+    empty("Coverage is measured on labelled rows that were held out, and this audit has too few."),
+  ];
 }

@@ -17,7 +17,11 @@ function headlines() {
     estimate !== null && ["Estimated label errors", count(estimate), "counting the less certain cases"],
     heldOut !== null && ["Accuracy", percent(summary.accuracy), `on ${heldOut}, held out`],
     heldOut !== null && ["Usable information", fixed(summary.v_information), `bits a row, ± ${fixed(error)}`],
-    heldOut !== null && ["Calibration error", fixed(summary.ece, 3), `noise floor ${fixed(summary.ece_noise_floor, 3)}`],
+    heldOut !== null && [
+      "Calibration error",
+      fixed(summary.ece, 3),
+      `noise floor ${fixed(summary.ece_noise_floor, 3)}`,
+    ],
   );
 }
 
@@ -36,7 +40,11 @@ function verdictCard() {
 
 function accuracyCard(step, note) {
   const series = splits
-    .map(({ name, index, figures }) => ({ name, values: figures[`accuracy_by_${step}`], colour: categoryColour(index) }))
+    .map(({ name, index, figures }) => ({
+      name,
+      values: figures[`accuracy_by_${step}`],
+      colour: categoryColour(index),
+    }))
     .filter(({ values }) => values?.length > 1);
   if (!series.length) return null;
   const up = { title: "Accuracy", format: (value) => percent(value, 0) };

@@ -45,7 +45,11 @@ export function scoreAt(name, row) {
 /** A class's name, which may break after an underscore. */
 export function className(name) {
   if (name === undefined) return html("span", { class: "muted" }, "none");
-  return html("bdi", {}, name.split(/(?<=_)/).map((part, index) => [index > 0 && html("wbr"), part]));
+  return html(
+    "bdi",
+    {},
+    name.split(/(?<=_)/).map((part, index) => [index > 0 && html("wbr"), part]),
+  );
 }
 
 /** `options` are `[value, text]`, or `{group, options}`. The control itself is the result's `control`. */
@@ -91,7 +95,11 @@ export function facts(...entries) {
 }
 
 export function sentences(list) {
-  return html("ul", { class: "sentences" }, list.map((sentence) => html("li", {}, sentence)));
+  return html(
+    "ul",
+    { class: "sentences" },
+    list.map((sentence) => html("li", {}, sentence)),
+  );
 }
 
 /** A bar made of parts, each `[share, colour]`. */
@@ -107,7 +115,12 @@ export function link(onclick, ...children) {
 /** `heads` are `[title, kind]`, where the kind is "number", "wide" or absent. Past `limit`, rows wait for a click. */
 export function listing(heads, rows, limit = Infinity) {
   const head = ([title, kind]) => html("th", { class: kind, scope: "col" }, title);
-  const line = (cells) => html("tr", {}, cells.map((cell, index) => html("td", { class: heads[index][1] }, cell)));
+  const line = (cells) =>
+    html(
+      "tr",
+      {},
+      cells.map((cell, index) => html("td", { class: heads[index][1] }, cell)),
+    );
   const body = html("tbody", {}, rows.slice(0, limit).map(line));
   const more = button(() => {
     replace(body, rows.map(line));

@@ -47,12 +47,18 @@ def build_audit(recording: Recording, sources: Mapping[str, Source], alpha: floa
     summary = summarise(recording, figures, sources, classes)
     texts = (name for source in sources.values() if source.texts is not None for name in source.texts.column_names)
     summary |= {"text_columns": list(dict.fromkeys(map(shown_name, texts))), "model_learned": has_learned}
-    summary |= {"warnings": cautions, "findings": findings(summary)}
+    summary |= {"warnings": [*_recorded_cautions(recording), *cautions], "findings": findings(summary)}
     return (
         summary,
         {each.name: scores_table(each, sources[each.name], duplicates.get(each.name), classes) for each in splits},
         {each.name: details_table(recording, each) for each in splits},
     )
+
+
+def _recorded_cautions(recording: Recording) -> Iterator[str]:
+    if recording.metadata.get("finished") is False:
+        yield "Training had not finished, so the audit covers only the epochs recorded so far."
+    yield from recording.metadata.get("notes", ())
 
 
 def _with_soft_labels(source: Source, recording: Recording, split: str) -> Source:

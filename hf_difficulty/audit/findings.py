@@ -6,10 +6,16 @@ from typing import Any
 Figures = Mapping[str, Any]
 
 _ECE_WORTH_FIXING = 0.02
+_DEGREES = (
+    (0.15, "says next to nothing of"),
+    (0.45, "only weakly tracks"),
+    (0.7, "partly tracks"),
+    (2, "closely tracks"),
+)
 
 
 def findings(summary: Figures) -> list[str]:
-    sentences = [*_labels(summary), *_duplicates(summary), *_people(summary)]
+    sentences = [*_labels(summary), *_threshold_samples(summary), *_duplicates(summary), *_people(summary)]
     if summary["held_out_split"] is None:
         sentences.append("No labelled rows were held out, so accuracy, usable information and calibration are unknown.")
     else:
@@ -35,6 +41,12 @@ def _labels(summary: Figures) -> Iterator[str]:
         yield f"{flagged} mislabelled{others if estimate > max(1, 1.1 * summary['verdicts']['mislabelled']) else ''}."
 
 
+def _threshold_samples(summary: Figures) -> Iterator[str]:
+    for each in summary["splits"].values():
+        if "below_aum_threshold" in each:
+            yield f"Threshold samples put {each['below_aum_threshold']:,} training rows below the AUM of a wrong label."
+
+
 def _duplicates(summary: Figures) -> Iterator[str]:
     splits = {name: each for name, each in summary["splits"].items() if "duplicates" in each}
     if conflicting := sum(each["duplicates"]["conflicting"] for each in splits.values()):
@@ -53,6 +65,20 @@ def _people(summary: Figures) -> Iterator[str]:
         f"Of {rows:,} rows with votes, {summary['verdicts']['contested']:,} are contested, and on {uncertain:,} "
         f"({uncertain / rows:.0%}) more votes could still change the majority (certainty below 0.99)."
     )
+    votes = summary["splits"].get(summary["held_out_split"], {}).get("votes", with_votes[0])
+    if "ua_accuracy" in votes:
+        yield (
+            f"Allowing for that doubt, held-out accuracy is {votes['ua_accuracy']:.1%} (standard deviation "
+            f"{votes['ua_accuracy_std']:.1%}), against {votes['majority_accuracy']:.1%} by majority."
+        )
+    found = {name: each["spearman"] for name, each in votes.get("correlations", {}).items() if each["spearman"]}
+    if found and summary["model_learned"]:
+        best = max(found, key=found.__getitem__)
+        degree = next(word for bound, word in _DEGREES if found[best] < bound)
+        yield (
+            f"What is hard for the model {degree} what people disagree on: "
+            f"the best rank correlation is {found[best]:.2f}, for {best}."
+        )
 
 
 def _performance(figures: Figures, has_learned: bool) -> Iterator[str]:

@@ -13,7 +13,7 @@ from ..recording.arrays import row_chunks
 from .spill import zeros
 
 _ROWS_FITTED = 200_000
-_VALUES_FITTED = 2**23
+_VALUES_FITTED = 2**22
 
 
 @dataclass(frozen=True)
@@ -37,11 +37,18 @@ class Scored:
     def is_judged(self) -> bool:
         return bool((self.judged_labels >= 0).any())
 
-    def sample(self, values_per_row: int = 0) -> NDArray[np.intp]:
+    @property
+    def accuracy(self) -> float:
+        return float((self.columns["predicted"] == self.judged_labels)[self.judged_labels >= 0].mean())
+
+    def sample(self) -> NDArray[np.intp]:
         """The rows to fit on: all with a label and logits, or a random part of them that bounds the memory."""
-        rows = np.flatnonzero(self.judged_labels >= 0)
-        limit = min(_ROWS_FITTED, max(1000, _VALUES_FITTED // (values_per_row or self.logits.shape[1])))
-        return rows if len(rows) <= limit else np.sort(np.random.default_rng(0).choice(rows, limit, replace=False))
+        return bounded_sample(np.flatnonzero(self.judged_labels >= 0), self.logits.shape[1])
+
+
+def bounded_sample(rows: NDArray[np.intp], n_classes: int, most: int = _ROWS_FITTED) -> NDArray[np.intp]:
+    limit = min(most, max(1000, _VALUES_FITTED // n_classes))
+    return rows if len(rows) <= limit else np.sort(np.random.default_rng(0).choice(rows, limit, replace=False))
 
 
 def score_split(recording: Recording, split: str, null_probs: NDArray[np.float64]) -> Scored:
@@ -123,7 +130,6 @@ def add_conformal_sets(scored: Scored, reference: Scored, alpha: float) -> None:
         for rows in row_chunks(scored.logits.shape):
             store(rows, predictor.predict(scored.logits[rows], from_logits=True))
         if scored is reference:
-            n_folds = min(10, len(sample))
-            store(sample, measures.cross_conformal_sets(*fitted_on, alpha=alpha, n_folds=n_folds, from_logits=True))
+            store(sample, measures.cross_conformal_sets(*fitted_on, alpha=alpha, n_folds=None, from_logits=True))
         size[~scored.has_logits] = -1
     scored.columns.update(set_size=size, covered=covered)

@@ -10,7 +10,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from ..data import DataOptions, Judgements, LabelledData
+from ..data import Judgements, LabelledData
+from ..data.votes import read_votes
 from ..errors import DifficultyError
 from ..measures._validation import as_votes
 from ..recording import Recording
@@ -34,6 +35,7 @@ class Source:
     class_names: list[str] | None = None
     provenance: dict[str, Any] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    below_aum_threshold: NDArray[np.bool_] | None = None
 
 
 def source_of(data: LabelledData) -> Source:
@@ -128,12 +130,8 @@ def _source_of_dataset(
 
     source = Source(table.select(names) if names else None, class_names=class_names)
     if votes in table.column_names:
-        from ..data import read_labelled
-
-        classes = tuple(choose_class_names(recording, [source]))
-        rows = pa.table({"row": np.arange(len(table)).astype(str), "votes": table[votes]})
-        counted = read_labelled(rows, DataOptions(text=("row",), votes=("votes",), classes=classes))
-        source = replace(source, votes=counted.votes, judgements=counted.judgements)
+        counted = read_votes(table.select([votes]), votes, classes=choose_class_names(recording, [source]))
+        source = replace(source, votes=counted.counts, judgements=counted.judgements)
     return source
 
 
@@ -198,7 +196,7 @@ def save_sources(recording: Recording, sources: Mapping[str, Source]) -> None:
     index: dict[str, Any] = {}
     for split, stem in file_stems(sources).items():
         source = sources[split]
-        arrays = {name: getattr(source, name) for name in ("rows", "votes")}
+        arrays = {name: getattr(source, name) for name in ("rows", "votes", "below_aum_threshold")}
         arrays["ids"] = None if source.ids is None else np.asarray(source.ids, str)
         index[split] = {"provenance": source.provenance, "notes": source.notes}
         if source.judgements:

@@ -32,7 +32,7 @@ def summarise(
     estimates = [
         each["estimated_label_errors"] for each in splits.values() if each["estimated_label_errors"] is not None
     ]
-    notes = (*(note for source in sources.values() for note in source.notes), *recording.metadata.get("notes", ()))
+    notes = (note for source in sources.values() for note in source.notes)
     return {
         "format_version": FORMAT_VERSION,
         "rows": sum(each["rows"] for each in splits.values()),
@@ -86,18 +86,20 @@ def summarise_split(
         figures |= _accuracy(recording, scored) | _by_class(scored, classes, alpha)
         if scored.held_out:
             figures |= _held_out_figures(scored)
+    if source.below_aum_threshold is not None:
+        figures["below_aum_threshold"] = np.count_nonzero(source.below_aum_threshold)
     if duplicates:
         flags = {"rows": duplicates.group >= 0, "conflicting": duplicates.conflict, "leaked": duplicates.leaked}
         figures["duplicates"] = {name: np.count_nonzero(flag) for name, flag in flags.items()}
     if source.votes is not None and source.votes.any():
-        figures["votes"] = summarise_votes(scored, source.votes, source.judgements, alpha)
+        figures["votes"] = summarise_votes(scored, source.votes, source.judgements, classes, alpha)
     return dict(plain(figures))
 
 
 def _accuracy(recording: Recording, scored: Scored) -> dict[str, Any]:
     labels = scored.judged_labels
     figures = {
-        "accuracy": (scored.columns["predicted"] == labels)[labels >= 0].mean(),
+        "accuracy": scored.accuracy,
         "accuracy_by_epoch": measures.accuracy_by_step(recording.logits(scored.name), labels),
     }
     if recording.has_layers(scored.name):

@@ -58,6 +58,8 @@ def _scores_batch(
     }
     if source.votes is not None:
         columns["votes"] = _lists(source.votes[rows])
+    if source.below_aum_threshold is not None:
+        columns["below_aum_threshold"] = pa.array(source.below_aum_threshold[rows])
     if duplicates:
         columns["duplicate_group"] = _numbers(duplicates.group[rows])
         columns |= {"duplicate_conflict": pa.array(conflict), "leaked": pa.array(duplicates.leaked[rows])}

@@ -49,6 +49,7 @@ def render_body(audit: Audit, pictures: Sequence[str], *, title: str, prefix: st
         summary=summary,
         held_out=summary["splits"].get(summary["held_out_split"]),
         verdicts={name: counts for name, counts in verdicts.items() if any(counts) or name == "mislabelled"},
+        with_votes={name: each["votes"] for name, each in summary["splits"].items() if "votes" in each},
         meanings=MEANINGS,
         pictures={name: Raw(f"{prefix}{name}.png") for name in pictures},
         examples=[

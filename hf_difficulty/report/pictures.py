@@ -12,11 +12,13 @@ def save_pictures(audit: Audit, folder: Path) -> list[str]:
     from ._drawing import SIZE, save_picture
 
     splits = audit.summary["splits"].values()
+    held_out = audit.summary["splits"].get(audit.summary["held_out_split"], {})
     wanted = {
         "data_map": True,
         "reliability_diagram": audit.summary["held_out_split"] is not None,
         "pvi_distribution": True,
         "accuracy_by_layer": any("accuracy_by_layer" in each for each in splits),
+        "accuracy_by_reliability": "by_reliability" in held_out.get("votes", {}),
     }
     for name, is_wanted in wanted.items():
         path = folder / f"{name}.png"

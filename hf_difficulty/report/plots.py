@@ -14,7 +14,7 @@ from ..audit.verdicts import COLOURS, NO_VERDICT
 from ..errors import DifficultyError
 from ._drawing import BLUE, GREY, ORANGE, RED, finish, literal, new_axes
 
-__all__ = ["accuracy_by_layer", "data_map", "pvi_distribution", "reliability_diagram"]
+__all__ = ["accuracy_by_layer", "accuracy_by_reliability", "data_map", "pvi_distribution", "reliability_diagram"]
 
 _POINTS_DRAWN = 30_000
 _MARKERS = {"mislabelled": "X", "contested": "D", "ambiguous": "^", "hard": "s"}
@@ -126,6 +126,29 @@ def accuracy_by_layer(audit: Audit, *, ax: Axes | None = None) -> Axes:
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     ax.legend(lines, map(literal, splits), loc="lower right", frameon=False, fontsize="small")
     return finish(ax, "Layer", "Accuracy", "Accuracy by layer")
+
+
+def accuracy_by_reliability(audit: Audit, split: str | None = None, *, ax: Axes | None = None) -> Axes:
+    """Uncertainty-adjusted accuracy and its spread, by the weight of a vote. By default the first held-out split."""
+    split = _held_out(audit, split)
+    votes = audit.summary["splits"][split].get("votes", {})
+    if "by_reliability" not in votes:
+        raise DifficultyError(f"This needs held-out rows with votes, which {split!r} lacks; audit with --votes.")
+    ax = new_axes(ax)
+    weight, accuracy, std = np.array([list(each.values()) for each in votes["by_reliability"]], float).T
+    ax.fill_between(
+        weight, accuracy - std, accuracy + std, color=BLUE, alpha=0.15, lw=0, label="one standard deviation"
+    )
+    ax.plot(weight, accuracy, color=BLUE, marker="o", ms=4, label="allowing for uncertain majorities")
+    ax.axhline(votes["majority_accuracy"], color=GREY, ls="--", lw=1, label="against the majority")
+    ax.set_xscale("log")
+    ax.set_xticks(weight, [f"{each:g}" for each in weight])
+    ax.minorticks_off()
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.legend(loc="lower right", frameon=False, fontsize="small")
+    return finish(
+        ax, "Reliability: the weight of one vote", "Accuracy", f"Accuracy on {split} against uncertain labels"
+    )
 
 
 def _held_out(audit: Audit, split: str | None) -> str:

@@ -15,6 +15,7 @@ from ..data import DataOptions, LabelledData, hold_out, read_splits
 from ..report import save_report
 from .options import TrainOptions, split_options
 from .progress import Reporter
+from .threshold_samples import below_aum_threshold, check_threshold_samples
 
 
 def audit_dataset(
@@ -22,6 +23,7 @@ def audit_dataset(
     eval_dataset: Any = None,
     *,
     out: str | PathLike[str] | None = None,
+    aum_threshold: bool = False,
     quiet: bool = False,
     **options: Any,
 ) -> Audit:
@@ -32,21 +34,27 @@ def audit_dataset(
         eval_dataset: Rows to score but not train on. By default the dataset's own validation split, or else a
             stratified tenth of its rows.
         out: Where to write the audit folder, with the recording and the model. Without it nothing stays on disk.
+        aum_threshold: Train twice more with threshold samples, for the column `below_aum_threshold`.
         quiet: Print no notes and no progress.
         **options: The command's flags, as `text=["premise", "hypothesis"]`, `label="gold"` or `max_rows=5000`.
     """
-    folder = None if out is None else Path(out)
-    return run_audit(dataset, eval_dataset, folder, *split_options(options), Reporter(quiet=quiet))
+    folder = None if out is None else Path(out).expanduser()
+    return run_audit(dataset, eval_dataset, folder, *split_options(options), Reporter(quiet=quiet), aum_threshold)
 
 
 def run_audit(
-    source: Any, eval_source: Any, out: Path | None, reading: DataOptions, training: TrainOptions, reporter: Reporter
+    source: Any,
+    eval_source: Any,
+    out: Path | None,
+    reading: DataOptions,
+    training: TrainOptions,
+    reporter: Reporter,
+    aum_threshold: bool,
 ) -> Audit:
     if out is not None:
         check_destination(out)
-    return audit_splits(
-        read_for_training(source, eval_source, reading, training.seed, reporter), out, training, reporter
-    )
+    splits = read_for_training(source, eval_source, reading, training.seed, reporter)
+    return audit_splits(splits, out, training, reporter, aum_threshold=aum_threshold)
 
 
 def read_for_training(
@@ -72,16 +80,28 @@ def read_for_training(
 
 
 def audit_splits(
-    splits: dict[str, LabelledData], out: Path | None, training: TrainOptions, reporter: Reporter
+    splits: dict[str, LabelledData],
+    out: Path | None,
+    training: TrainOptions,
+    reporter: Reporter,
+    *,
+    aum_threshold: bool = False,
 ) -> Audit:
-    from .finetune import fine_tune  # only now, so that a mistake in the data is reported without waiting for torch
-
     train = splits["train"]
     held_out = {name: data for name, data in splits.items() if name != "train"}
+    if aum_threshold:
+        check_threshold_samples(train)
+
+    from .finetune import fine_tune  # only now, so that a mistake in the data is reported without waiting for torch
+
     with tempfile.TemporaryDirectory() as scratch:
         recording, notes = fine_tune(train, held_out, out or Path(scratch), training, reporter, save_model=bool(out))
-        splits = {**splits, "train": replace(train, notes=(*train.notes, *notes))}
-        save_sources(recording, {name: source_of(data) for name, data in splits.items()})
+        sources = {name: source_of(data) for name, data in splits.items()}
+        sources["train"] = replace(sources["train"], notes=(*train.notes, *notes))
+        save_sources(recording, sources)
+        if aum_threshold:
+            is_below = below_aum_threshold(train, training, reporter)
+            save_sources(recording, {**sources, "train": replace(sources["train"], below_aum_threshold=is_below)})
         audit = Audit.from_recording(recording)
     if out is not None:
         save_report(audit, out)

@@ -138,6 +138,9 @@ class _StudyTrainer(DifficultyTrainer):
         self._reporter.advance("Training", self.state.global_step + 1, self.state.max_steps)
         return super().training_step(model, inputs, *args, **kwargs)
 
+    def _announce(self, message: str) -> None:
+        self._reporter.note(message)
+
     def _on_snapshot_batch(self, split: str, done: int, total: int) -> None:
         self._reporter.advance(f"Scoring {split}", done, total)
 

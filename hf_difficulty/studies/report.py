@@ -7,6 +7,8 @@ from ..audit import Audit
 from ..audit.sources import load_sources
 from ..audit.storage import check_destination
 from ..data import DataOptions, LabelledData, read_labelled, read_splits
+from ..data.opening import open_source
+from ..data.reading import read_again
 from ..errors import DifficultyError
 from ..recording import Recording
 from ..report import save_report
@@ -46,10 +48,9 @@ def _read_data(
     if stored := load_sources(recording):  # the audit command left the rows there, so the files are only checked
         for name, path in given.items():
             known = stored[name].provenance
-            if read_labelled(path, DataOptions(**known["options"])).fingerprint != known["fingerprint"]:
-                raise DifficultyError(
-                    f"{path} is not the data that was recorded; this recording needs no --data or --eval."
-                )
+            options = DataOptions(**known["options"])
+            if read_again(open_source(path, options), options)[2] != known["fingerprint"]:
+                raise DifficultyError(f"{path} is not the recorded data; this recording needs no --data or --eval.")
         return None
     if source and eval_source:
         train, evaluation = read_splits(source, eval_source, reading)

@@ -14,7 +14,7 @@ from ..audit import Audit
 _MOST_BYTES = 320_000_000
 _SHARE_FOR_DOUBTFUL = 0.75
 _TIER_OF_VERDICT = {"mislabelled": 0, "contested": 1, "ambiguous": 1, "hard": 1}
-_TIERS = ("mislabelled rows", "other doubtful rows", "remaining rows")
+_TIERS = ("mislabelled rows", "contested, ambiguous or hard rows", "remaining rows")
 
 
 @dataclass(frozen=True)

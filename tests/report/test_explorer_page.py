@@ -13,6 +13,7 @@ import pyarrow as pa
 import pytest
 from datasets import Dataset
 from playwright.sync_api import expect
+from scipy.stats import binom
 
 import hf_difficulty as hd
 from hf_difficulty.data.spreadsheet import defuse
@@ -272,14 +273,27 @@ def test_the_views_show_the_summary_and_lead_to_its_rows(explorer, audit):
     summary = copy.deepcopy(audit.summary)
     view = {"v_information": 0.4321, "interval": [0.4, 0.46]}
     summary["information"] = {"views": {"hypothesis only": view}, "findings": ["One column gives the label away."]}
-    views = explorer.open(hd.Audit(summary, audit._scores, audit._paths)).read_every_view()
     held_out = summary["splits"]["eval"]
+    votes = held_out["votes"]
+    votes |= {"consensus_differs": 7, "annotators": [{"name": HOSTILE[0], "votes": 40, "reliability": 0.31}]}
+    fewest = binom.ppf(0.025, 40, 0.9)
+    for name, rows, covered in [("cat", 40, fewest), ("dog", 40, fewest - 1), ("eel", 1, 0)]:
+        held_out["conformal"]["by_class"][name] |= {"rows": rows, "coverage": covered / rows}
+    views = explorer.open(hd.Audit(summary, audit._scores, audit._paths)).read_every_view()
     for sentence in (*summary["findings"], "One column gives the label away.", "0.432", "0.400 to 0.460"):
         assert sentence in views["Findings"]
     assert f"{summary['ece']:.3f}" in views["Calibration"]
-    assert f"{held_out['conformal']['by_class']['dog']['coverage']:.1%}" in views["Coverage"]
+    assert explorer.tab.locator("#view-coverage strong").all_text_contents() == [f"{(fewest - 1) / 40:.1%}"]
     assert views["Three axes"].count("Spearman") == 3
-    assert f"{held_out['votes']['mean_entropy']:.2f}" in views["Votes"]
+    for figure in (
+        f"{votes['krippendorff_alpha']:.2f}",
+        f"{votes['by_reliability'][0]['accuracy']:.1%}",
+        f"{votes['correlations']['entropy']['spearman']:.2f}",
+        f"{votes['js_distance']:.3f}",
+        f"{votes['aggregated_coverage']['votes']['coverage']:.1%}",
+        HOSTILE[0],
+    ):
+        assert figure in views["Votes"]
 
     worst = held_out["confusions"][0]
     explorer.click("Confusions", "tab")

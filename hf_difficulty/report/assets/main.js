@@ -92,7 +92,7 @@ function followAddress() {
 async function start() {
   watch(["isDark"], () => (document.documentElement.style.colorScheme = state.isDark ? "dark" : "light"));
   const panels = VIEWS.map(panel);
-  const sample = manifest.sample && `${manifest.sample} The findings and their figures cover every row.`;
+  const sample = manifest.sample && `${manifest.sample} The findings do not depend on this sample.`;
   replace(page, masthead(), tabs(), html("main", {}, sample && html("p", { class: "notice" }, sample), panels));
   followAddress();
 

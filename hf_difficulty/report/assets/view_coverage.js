@@ -4,42 +4,49 @@ import { classes, splits } from "./data.js";
 import { html } from "./dom.js";
 import { count, fixed, percent } from "./format.js";
 import { showRows } from "./state.js";
-import { bySplit, card, className, empty, figures, intro, link, listing } from "./widgets.js";
+import { bySplit, card, className, empty, figures, gauges, intro, link, listing } from "./widgets.js";
 
 const SHOWN_AT_FIRST = 15;
+const TAIL = 0.025;
+
+/** The coverages between which a class of this size falls 95 times in 100, if each row is covered at `target`. */
+function byChance(rows, target) {
+  let [logChance, total, low] = [rows * Math.log(1 - target), 0, null];
+  for (let covered = 0; covered < rows; covered++) {
+    total += Math.exp(logChance);
+    if (total >= TAIL) low ??= covered / rows;
+    if (total >= 1 - TAIL) return [low, covered / rows];
+    logChance += Math.log(((rows - covered) * target) / ((covered + 1) * (1 - target)));
+  }
+  return [low ?? 1, 1];
+}
 
 function draw({ index, figures: { conformal } }) {
   const target = 1 - conformal.alpha;
-  const byChance = (rows) => 2 * Math.sqrt((target * conformal.alpha) / rows); // two standard errors
   const entries = Object.entries(conformal.by_class).sort(([, a], [, b]) => a.coverage - b.coverage);
-  const isShort = ({ coverage, rows }) => coverage < target - byChance(rows);
+  const bands = new Map(entries.map(([, each]) => [each, byChance(each.rows, target)]));
+  const isShort = (each) => each.coverage < bands.get(each)[0] - 1e-9;
 
   const least = Math.max(0, Math.floor(10 * (Math.min(entries[0][1].coverage, target) - 0.05)) / 10);
-  const place = (value) => percent(Math.max(0, Math.min(1, (value - least) / (1 - least))), 2);
-  const gauge = (each) => {
-    const [from, to] = [target - byChance(each.rows), target + byChance(each.rows)].map(place);
-    const style = { "--from": from, "--to": to, "--target": place(target), "--at": place(each.coverage) };
-    return html("span", { class: isShort(each) ? "gauge short" : "gauge", style, "aria-hidden": true });
-  };
+  const { head, gauge } = gauges([least, 1], target, (value) => percent(value, 0));
   const line = ([name, each]) => [
     link(() => showRows({ split: index, label: classes.indexOf(name) }), className(name)),
-    gauge(each),
+    gauge(each.coverage, bands.get(each), isShort(each)),
     html(isShort(each) ? "strong" : "span", {}, percent(each.coverage)),
     fixed(each.mean_set_size),
     count(each.rows),
   ];
-  const ends = html("span", { class: "ends" }, html("span", {}, percent(least, 0)), html("span", {}, "100%"));
-  const heads = [["Label"], [ends, "wide"], ["Coverage", "number"], ["Set size", "number"], ["Rows", "number"]];
+  const heads = [["Label"], head, ["Coverage", "number"], ["Set size", "number"], ["Rows", "number"]];
   const note =
     `The promise holds over all rows, not within each class. The line marks ${percent(target, 0)}, and the band ` +
-    "about what chance allows for a class of that size. Diamonds fall short of it.";
+    "where chance puts a class of that size 95 times in 100. Diamonds fall short of it.";
   const short = entries.filter(([, each]) => isShort(each)).length;
   return [
     figures(
       ["Coverage", percent(conformal.coverage), `of sets hold the label; the aim is ${percent(target, 0)}`],
       ["Mean set size", fixed(conformal.mean_set_size), `of ${count(classes.length)} classes`],
       ["Empty sets", percent(conformal.empty_rate), "no class is likely: a sign of doubt"],
-      ["Classes that fall short", count(short), "by more than two standard errors"],
+      ["Classes that fall short", count(short), `of ${count(entries.length)}; chance alone explains up to 1 in 40`],
     ),
     card("Coverage by class, lowest first", note, listing(heads, entries.map(line), SHOWN_AT_FIRST)),
   ];

@@ -108,6 +108,20 @@ export function bar(...parts) {
   return html("span", { class: "bar", "aria-hidden": true }, parts.filter(([share]) => share > 0).map(part));
 }
 
+/**
+ * A column of a listing that shows values on one scale, with a line at `reference`.
+ * `gauge(value, [from, to], isFlagged)` draws a value over a band.
+ */
+export function gauges([low, high], reference, format) {
+  const place = (value) => `${100 * Math.max(0, Math.min(1, (value - low) / (high - low)))}%`;
+  const gauge = (value, [from, to], isFlagged = false) => {
+    const style = { "--from": place(from), "--to": place(to), "--reference": place(reference), "--at": place(value) };
+    return html("span", { class: isFlagged ? "gauge flagged" : "gauge", style, "aria-hidden": true });
+  };
+  const ends = html("span", { class: "ends" }, html("span", {}, format(low)), html("span", {}, format(high)));
+  return { head: [ends, "wide"], gauge };
+}
+
 export function link(onclick, ...children) {
   return html("button", { class: "link", onclick }, children);
 }

@@ -76,7 +76,7 @@ class ArrayMetric(evaluate.Metric, ABC):
         super().__init__(*args, **kwargs)
         self._batches: list[Batch] = []
         self._n_exchanges = 0
-        self._parameters = inspect.signature(self._compute).parameters
+        self._parameters = dict(inspect.signature(self._compute).parameters)
 
     @abstractmethod
     def _compute(self, *args: Any, **kwargs: Any) -> dict[str, Any]:

@@ -29,12 +29,19 @@ def read_block(values: Any, rows: slice, name: str) -> Floats:
     return np.asfortranarray(block) if block.shape[-1] <= _FEW_CLASSES else np.ascontiguousarray(block)
 
 
+def checked_block(predictions: Any, rows: slice, from_logits: bool | None, name: str = "predictions") -> Floats:
+    """Some rows of logits or probabilities. `None` is either."""
+    block = read_block(predictions, rows, name)
+    check_block(block, rows.start, name, from_logits=from_logits)
+    return block
+
+
 def blocks(predictions: Any, *, from_logits: bool | None, name: str = "predictions") -> Iterator[tuple[slice, Floats]]:
-    """Yield checked blocks of logits or probabilities, each with the rows that it holds. `None` is either."""
-    for rows in row_slices(predictions.shape):
-        block = read_block(predictions, rows, name)
-        check_block(block, rows.start, name, from_logits=from_logits)
-        yield rows, block
+    """Yield checked blocks of logits or probabilities, each with the rows that it holds."""
+    # Each block costs some fixed time in Python, so with many classes it grows to keep about a thousand rows.
+    cells = min(max(BLOCK_CELLS, 1024 * predictions.shape[1]), 16 * BLOCK_CELLS)
+    for rows in row_slices(predictions.shape, cells):
+        yield rows, checked_block(predictions, rows, from_logits, name)
 
 
 def step_blocks(predictions: Any, *, from_logits: bool | None) -> Iterator[tuple[slice, Floats, Bools]]:
@@ -46,7 +53,7 @@ def step_blocks(predictions: Any, *, from_logits: bool | None) -> Iterator[tuple
         block = read_block(predictions, rows, "predictions")
         seen = ~np.isnan(block[..., 0])
         if not seen.all():
-            seen = ~np.isnan(block).all(axis=-1)
+            seen |= ~np.isnan(block).all(axis=-1)
             block = block.copy(order="K")
             block[~seen] = 1 / block.shape[-1]
         check_block(block, rows.start, "predictions", from_logits=from_logits)

@@ -11,6 +11,7 @@ neither changes the posterior:
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -20,6 +21,7 @@ from ._dirichlet import log_gamma_samples, log_total
 from ._rankings import Ranking, Rankings
 from ._validation import Floats
 
+_BURN_IN = 500
 _STORED_WEIGHTS = 1 << 23
 
 
@@ -57,11 +59,11 @@ class _Chains:
         self.left_out = coo_array((np.ones(len(pairs)), tuple(pairs.reshape(-1, 2).T)), shape=shape).tocsr()
         self.left_out_by = self.left_out.T.tocsr()
 
-    def run(self, rng: np.random.Generator, n_samples: int, burn_in: int) -> Floats:
+    def run(self, rng: np.random.Generator, n_samples: int) -> Floats:
         """Log weights of shape (samples, slots)."""
         samples = np.empty((n_samples, len(self.shapes)))
         log_weights = np.log(self.shapes)
-        for sweep in range(-burn_in, n_samples):
+        for sweep in range(-_BURN_IN, n_samples):
             exposure = self._exposure(rng, self._unplaced_weights(rng, np.exp(log_weights)))
             log_weights = log_gamma_samples(rng, self.shapes, self.shapes.shape) - np.log1p(exposure)
             samples[max(sweep, 0)] = log_weights
@@ -107,39 +109,62 @@ def _always_tied(row: list[Ranking]) -> list[list[int]]:
     return [labels for labels in alike.values() if len(labels) > 1]
 
 
-def _compact_samples(
-    rng: np.random.Generator, rankings: Rankings, n_classes: int, copies: int, prior: float, n_samples: int
-) -> Iterator[tuple[list[int], Floats]]:
-    """Yield each row's listed classes, and log weights of shape (samples, listed classes + remainder)."""
-    n_slots = sum(min(1 + sum(len(group) for ranking in row for group in ranking), n_classes) for row in rankings)
-    for rows in row_slices((len(rankings), n_samples, -(-n_slots // len(rankings))), _STORED_WEIGHTS):
-        chains = _Chains(rankings[rows], n_classes, copies, prior)
-        samples = chains.run(rng, n_samples, burn_in=500)
-        for listed, (start, stop) in zip(chains.listed, pairwise(chains.starts), strict=True):
-            yield listed, samples[:, start:stop]
+@dataclass(frozen=True)
+class Posterior:
+    """The settings of a run. Each method runs the same chains again, and yields one result for each row in turn."""
 
+    rankings: Rankings
+    n_classes: int
+    copies: int
+    prior: float
+    n_samples: int
+    seed: int
 
-def log_samples(
-    rankings: Rankings, n_classes: int, copies: int, prior: float, n_samples: int, seed: int
-) -> Iterator[Floats]:
-    """Yield unnormalised log plausibilities for each row in turn, of shape (samples, classes)."""
-    chain_rng, split_rng = np.random.default_rng(seed).spawn(2)
-    for listed, compact in _compact_samples(chain_rng, rankings, n_classes, copies, prior, n_samples):
-        samples = np.empty((n_samples, n_classes))
-        if len(listed) < n_classes:
-            samples = log_gamma_samples(split_rng, prior, samples.shape)
-            samples[:, listed] = -np.inf
-            samples += compact[:, -1:] - log_total(samples)
-        samples[:, listed] = compact[:, : len(listed)]
-        yield samples
+    def log_samples(self) -> Iterator[Floats]:
+        """Unnormalised log shares, of shape (samples, classes)."""
+        rng = np.random.default_rng([self.seed, 1])
+        for listed, log_weights, log_remainder in self._rows():
+            samples = np.empty((self.n_samples, self.n_classes))
+            samples[:, listed] = log_weights
+            if len(listed) < self.n_classes:
+                unlisted = np.delete(np.arange(self.n_classes), listed)
+                samples[:, unlisted] = self._split(rng, log_remainder, len(unlisted))
+            yield samples
 
+    def means(self) -> Iterator[Floats]:
+        for listed, log_weights, log_remainder in self._rows():
+            logs = np.c_[log_weights, log_remainder]
+            yield self._spread(np.exp(logs - log_total(logs)).mean(axis=0), listed)
 
-def mean(rankings: Rankings, n_classes: int, copies: int, prior: float, n_samples: int, seed: int) -> Floats:
-    """The mean plausibilities of the same chains, of shape (rows, classes)."""
-    chain_rng, _ = np.random.default_rng(seed).spawn(2)
-    means = np.empty((len(rankings), n_classes))
-    for row, (listed, compact) in enumerate(_compact_samples(chain_rng, rankings, n_classes, copies, prior, n_samples)):
-        shares = np.exp(compact - log_total(compact)).mean(axis=0)
-        means[row] = shares[-1] / max(n_classes - len(listed), 1)
-        means[row, listed] = shares[: len(listed)]
-    return means
+    def certainties(self) -> Iterator[Floats]:
+        rng = np.random.default_rng([self.seed, 1])
+        for listed, log_weights, log_remainder in self._rows():
+            # An unlisted class can lead only where all of them together do, so few samples need the split.
+            rival = log_remainder.copy()
+            if (leads := log_remainder > log_weights.max(axis=1, initial=-np.inf)).any():
+                rival[leads] = self._split(rng, log_remainder[leads], self.n_classes - len(listed)).max(axis=1)
+            wins = np.bincount(np.c_[log_weights, rival].argmax(axis=1), minlength=len(listed) + 1)
+            yield self._spread(wins / self.n_samples, listed)
+
+    def _rows(self) -> Iterator[tuple[list[int], Floats, Floats]]:
+        """Each row's listed classes, samples of their log weights, and samples of the remainder's."""
+        rng = np.random.default_rng([self.seed, 0])
+        n_picks = sum(len(group) for row in self.rankings for ranking in row for group in ranking)
+        slots_a_row = min(2 + n_picks // len(self.rankings), self.n_classes)
+        for rows in row_slices((len(self.rankings), self.n_samples + self.copies, slots_a_row), _STORED_WEIGHTS):
+            chains = _Chains(self.rankings[rows], self.n_classes, self.copies, self.prior)
+            samples = chains.run(rng, self.n_samples)
+            for listed, start in zip(chains.listed, chains.starts, strict=False):
+                stop = start + len(listed)
+                remainder = samples[:, stop] if len(listed) < self.n_classes else np.full(self.n_samples, -np.inf)
+                yield listed, samples[:, start:stop], remainder
+
+    def _split(self, rng: np.random.Generator, log_remainder: Floats, n_unlisted: int) -> Floats:
+        logs = log_gamma_samples(rng, self.prior, (len(log_remainder), n_unlisted))
+        return logs + (log_remainder[:, None] - log_total(logs))
+
+    def _spread(self, shares: Floats, listed: list[int]) -> Floats:
+        """From the shares of the listed classes and the remainder to one for every class."""
+        spread = np.full(self.n_classes, shares[-1] / max(self.n_classes - len(listed), 1))
+        spread[listed] = shares[:-1]
+        return spread

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 # The only import from outside this folder. The other measures take both names from here.
 from ..errors import DifficultyError, DifficultyWarning
 
-Floats = NDArray[np.floating]
+Floats = NDArray[np.float64]  # Results always are; a block of input may be float32.
 Ints = NDArray[np.integer]
 Bools = NDArray[np.bool_]
 
@@ -153,7 +153,7 @@ def check_block(block: Floats, start: int, name: str, *, from_logits: bool | Non
             if block.min() >= 0 and not is_off.any():
                 return
 
-    def first(is_bad: Bools) -> tuple[tuple[int, ...], str]:
+    def first(is_bad: Any) -> tuple[tuple[int, ...], str]:
         index = tuple(np.argwhere(is_bad)[0])
         return index, f"{name}[{', '.join(map(str, (start + index[0], *index[1:])))}]"
 

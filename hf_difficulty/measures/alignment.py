@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import rel_entr
 
-from ._blocks import label_index
+from ._blocks import checked_block, label_index
 from ._validation import (
     Bools,
     DifficultyError,
@@ -22,7 +22,7 @@ from ._validation import (
     count_voted,
 )
 from .plausibilities import Plausibilities, as_shares
-from .probabilities import bits, probability_blocks
+from .probabilities import as_probabilities, bits
 
 _KL_FLOOR = 1e-15
 
@@ -84,10 +84,10 @@ def voted_blocks(predictions: Any, truth: Plausibilities, from_logits: bool) -> 
     """Yield the model's probabilities and the mean plausibilities, for blocks of the rows that have votes."""
     scores = as_rows(predictions, "predictions")
     check_same_shape(scores.shape, truth.shape)
-    shares = truth.mean()
-    for rows, probs in probability_blocks(scores, from_logits):
+    for rows, shares in truth._mean_blocks():
+        probs = as_probabilities(checked_block(scores, rows, from_logits), from_logits)
         has_votes = truth._has_votes[rows]
-        yield (probs, shares[rows]) if has_votes.all() else (probs[has_votes], shares[rows][has_votes])
+        yield (probs, shares) if has_votes.all() else (probs[has_votes], shares[has_votes])
 
 
 def coverage(sets: ArrayLike, labels: ArrayLike) -> float:
@@ -118,7 +118,10 @@ def aggregated_coverage(sets: ArrayLike, votes: ArrayLike | Plausibilities) -> f
     truth = as_shares(votes)
     members = _as_sets(sets)
     check_same_shape(members.shape, truth.shape)
-    return float(truth.mean().sum(where=members & truth._has_votes[:, None])) / count_voted(truth._has_votes)
+    covered = sum(
+        (shares * members[rows]).sum(axis=1) @ truth._has_votes[rows] for rows, shares in truth._mean_blocks()
+    )
+    return float(covered) / count_voted(truth._has_votes)
 
 
 def _as_sets(sets: ArrayLike) -> Bools:

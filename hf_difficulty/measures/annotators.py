@@ -103,7 +103,7 @@ def dawid_skene(
     *,
     n_items: int | None = None,
     n_classes: int | None = None,
-    max_iterations: int = 100,
+    max_iterations: int = 500,
     tolerance: float = 1e-6,
 ) -> Consensus:
     """Estimate each item's true class and each annotator's errors together (Dawid and Skene, 1979).

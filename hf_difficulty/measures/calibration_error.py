@@ -133,7 +133,7 @@ def calibration(
             log_probs, squares = floored_log(given), _sum_of_squares(block)
         bins.add(top, right, labelled)
         brier += np.maximum(squares - 2 * given + 1, 0) @ labelled
-        nll -= log_probs @ labelled
+        nll -= float(log_probs @ labelled)
     return Calibration(
         ece=bins.ece,
         mce=float(np.nanmax(ratio(np.abs(bins.right - bins.confidence), bins.count))),

@@ -1,15 +1,16 @@
 """Plausibilities: what annotations say about the true shares of the classes, and how surely (Stutz et al., 2023)."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _plackett_luce
-from ._blocks import ratio, row_slices
+from ._blocks import ratio, read_block, row_slices
 from ._dirichlet import chance_of_being_largest, log_gamma_samples, log_total
-from ._rankings import Rankings, clean_rankings, inverse_rank_weights
+from ._plackett_luce import Posterior
+from ._rankings import clean_rankings, inverse_rank_weights
 from ._validation import Bools, DifficultyError, Floats, as_votes, check_choice, check_count, check_positive
 
 AGGREGATIONS = ("irn", "probabilistic_irn", "plackett_luce")
@@ -36,7 +37,7 @@ def inverse_rank_normalization(rankings: Any, n_classes: int, *, ties: str = "fu
     return ratio(weights, weights.sum(axis=1, keepdims=True))
 
 
-class Plausibilities:
+class Plausibilities(ABC):
     """For each row, a distribution over the shares that the classes might truly have.
 
     Make one with `from_votes` or `from_rankings`, and pass it to any measure that compares a model with votes.
@@ -111,7 +112,8 @@ class Plausibilities:
             check_count(copies, "For Plackett-Luce, reliability", high=1000)
             prior = 1 / n_classes if prior is None else prior
             check_positive(prior, "prior")
-            return _PlackettLuce(clean_rankings(rankings, n_classes), n_classes, copies, prior, n_samples, seed)
+            cleaned = clean_rankings(rankings, n_classes)
+            return _PlackettLuce(Posterior(cleaned, n_classes, copies, prior, n_samples, seed))
         if aggregation == "irn" and (reliability is not None or prior is not None):
             raise DifficultyError("Plain IRN has no reliability or prior; use aggregation='probabilistic_irn'.")
         return Plausibilities.from_votes(
@@ -146,14 +148,16 @@ class Plausibilities:
         result[~self._has_votes] = np.nan
         return result
 
+    @abstractmethod
     def _mean_blocks(self) -> Iterator[tuple[slice, Floats]]:
-        raise NotImplementedError
+        """`mean` for blocks of rows. Rows without annotations hold some finite value."""
 
+    @abstractmethod
     def _certainty_blocks(self) -> Iterator[tuple[slice, Floats]]:
-        raise NotImplementedError
+        """`certainty` for blocks of rows. Rows without annotations hold some finite value."""
 
     def _log_sample_blocks(self) -> Iterator[tuple[slice, Floats]]:
-        """Unnormalised log shares, of shape (some rows, samples, classes)."""
+        """Unnormalised log shares, of shape (some rows, samples, classes). A point estimate needs none."""
         raise NotImplementedError
 
 
@@ -161,12 +165,13 @@ class PointEstimate(Plausibilities):
     """Shares that are taken as known."""
 
     def __init__(self, weights: np.ndarray, n_samples: int, seed: int) -> None:
-        super().__init__(weights.shape, weights.any(axis=1), n_samples, seed)
+        super().__init__(weights.shape, _has_any(weights), n_samples, seed)
         self._weights = weights
 
     def _mean_blocks(self) -> Iterator[tuple[slice, Floats]]:
         for rows in row_slices(self.shape):
-            weights = np.where(self._has_votes[rows, None], self._weights[rows].astype(np.float64), 1)
+            weights = read_block(self._weights, rows, "votes").astype(np.float64)
+            weights[~self._has_votes[rows]] = 1
             yield rows, weights / weights.sum(axis=1, keepdims=True)
 
     def _certainty_blocks(self) -> Iterator[tuple[slice, Floats]]:
@@ -180,7 +185,7 @@ class PointEstimate(Plausibilities):
 
 class _Dirichlet(Plausibilities):
     def __init__(self, votes: np.ndarray, reliability: float, prior: float, n_samples: int, seed: int) -> None:
-        super().__init__(votes.shape, votes.any(axis=1), n_samples, seed)
+        super().__init__(votes.shape, _has_any(votes), n_samples, seed)
         self._votes, self._reliability, self._prior = votes, reliability, prior
 
     def _shapes(self, rows: slice) -> Floats:
@@ -203,20 +208,27 @@ class _Dirichlet(Plausibilities):
 
 
 class _PlackettLuce(Plausibilities):
-    def __init__(self, rankings: Rankings, n_classes: int, copies: int, prior: float, n_samples: int, seed: int):
-        super().__init__((len(rankings), n_classes), np.array([bool(row) for row in rankings]), n_samples, seed)
-        self._settings = (rankings, n_classes, copies, prior, n_samples, seed)
+    def __init__(self, posterior: Posterior) -> None:
+        has_votes = np.array([bool(row) for row in posterior.rankings])
+        super().__init__((len(has_votes), posterior.n_classes), has_votes, posterior.n_samples, posterior.seed)
+        self._posterior = posterior
 
     def _mean_blocks(self) -> Iterator[tuple[slice, Floats]]:
-        yield slice(0, self.shape[0]), _plackett_luce.mean(*self._settings)
+        return _one_row_blocks(self._posterior.means())
 
     def _certainty_blocks(self) -> Iterator[tuple[slice, Floats]]:
-        for rows, logs in self._log_sample_blocks():
-            yield rows, np.bincount(logs[0].argmax(axis=1), minlength=self.shape[1])[None] / self._n_samples
+        return _one_row_blocks(self._posterior.certainties())
 
     def _log_sample_blocks(self) -> Iterator[tuple[slice, Floats]]:
-        for row, logs in enumerate(_plackett_luce.log_samples(*self._settings)):
-            yield slice(row, row + 1), logs[None]
+        return _one_row_blocks(self._posterior.log_samples())
+
+
+def _one_row_blocks(rows: Iterator[Floats]) -> Iterator[tuple[slice, Floats]]:
+    return ((slice(row, row + 1), values[None]) for row, values in enumerate(rows))
+
+
+def _has_any(votes: np.ndarray) -> Bools:
+    return np.concatenate([np.asfortranarray(votes[rows]).max(axis=1) > 0 for rows in row_slices(votes.shape)])
 
 
 def as_plausibilities(votes: "ArrayLike | Plausibilities", reliability: float, prior: float | None) -> Plausibilities:

@@ -52,8 +52,12 @@ def probability_blocks(
 ) -> Iterator[tuple[slice, Floats]]:
     """Yield checked blocks of float64 probabilities, whichever form the predictions have."""
     for rows, block in blocks(predictions, from_logits=from_logits, name=name):
-        block = block.astype(np.float64, copy=False)
-        yield rows, _softmax(block) if from_logits else block
+        yield rows, as_probabilities(block, from_logits)
+
+
+def as_probabilities(block: Floats, from_logits: bool) -> Floats:
+    block = block.astype(np.float64, copy=False)
+    return _softmax(block) if from_logits else block
 
 
 def _softmax(logits: Floats) -> Floats:

@@ -3,7 +3,7 @@
 from typing import Any, ClassVar
 
 from hf_difficulty import measures
-from hf_difficulty._metric import VOTES, ArrayMetric
+from hf_difficulty._metric import VOTES, ArrayMetric, as_array
 
 _CITATION = """\
 @inproceedings{nie2020collective,
@@ -31,6 +31,6 @@ class AnnotationEntropy(ArrayMetric):
             dissensus: The share of each row's votes that went against its most popular class.
             mean_entropy: The mean of entropy.
         """
-        votes = VOTES.convert(references, "references")
+        votes = as_array(references, "references")
         entropy = measures.annotation_entropy(votes)
         return {"entropy": entropy, "dissensus": measures.dissensus(votes), "mean_entropy": self._mean(entropy)}

@@ -68,7 +68,7 @@ class UaAccuracy(ArrayMetric):
             seed=seed,
         )
         set_measures = (measures.ua_set_accuracy, measures.ua_average_overlap) if compare_sets else ()
-        result = {}
+        result: dict[str, Any] = {}
         for measure in (measures.ua_accuracy, *set_measures):
             score = measure(scores, truth, k=k, from_logits=from_logits)
             result |= {measure.__name__: score.mean, f"{measure.__name__}_std": score.std}

@@ -40,7 +40,7 @@ def test_dawid_skene_finds_the_careless_annotators():
     truth = rng.choice(3, size=2000, p=[0.5, 0.3, 0.2])
     answers = (truth[:, None] + (rng.random((2000, 5)) > skill) * rng.integers(1, 3, size=(2000, 5))) % 3
     items, annotators = np.indices(answers.shape).reshape(2, -1)
-    result = measures.dawid_skene(items, annotators, answers.ravel(), max_iterations=500)
+    result = measures.dawid_skene(items, annotators, answers.ravel())
     majority = np.eye(3)[answers].sum(axis=1).argmax(axis=1)
     assert result.converged
     assert (result.labels == truth).mean() > (majority == truth).mean() + 0.05

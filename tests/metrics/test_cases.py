@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 import torch
+from datasets import Dataset
 
-from hf_difficulty import DifficultyError, DifficultyWarning, measures
+from hf_difficulty import DifficultyError, DifficultyWarning, Recording, measures
 from tests.measures.helpers import TWO_RANKINGS, calibrated
 
 
@@ -91,3 +92,22 @@ def test_ranking_options_reach_the_measures(load):
         load("annotation_certainty").compute(references=TWO_RANKINGS)
     with pytest.raises(DifficultyError, match="applies to rankings"):
         load("annotation_certainty").compute(references=[[3, 1]], aggregation="irn")
+
+
+def test_recordings_and_dataset_columns_go_straight_in(load, tmp_path):
+    logits, probs, labels = calibrated(24, 3)
+    by_epoch = logits.reshape(8, 3, 3).astype(np.float32)
+    recording = Recording.from_logits(tmp_path / "recording", by_epoch, labels[:8])
+    recorded = {"predictions": recording.logits("eval"), "references": recording.labels("eval")}
+    for metric in (load("cartography"), load("early_exit")):
+        expected = metric.compute(predictions=by_epoch, references=labels[:8], from_logits=True)
+        assert metric.compute(**recorded, from_logits=True) == expected
+        metric.add_batch(**recorded)
+        assert metric.compute(from_logits=True) == expected
+
+    table = Dataset.from_dict({"probs": probs, "label": labels, "votes": np.eye(3)[labels]})
+    for rows in (table, table.with_format("numpy"), table.with_format("torch")):
+        result = load("ece").compute(predictions=rows["probs"], references=rows["label"])
+        assert result["ece"] == pytest.approx(measures.expected_calibration_error(probs, labels), abs=1e-6)
+        result = load("human_alignment").compute(predictions=rows["probs"], references=rows["votes"])
+        assert result["kl"] == pytest.approx(measures.calibration(probs, labels).nll, abs=1e-6)

@@ -193,10 +193,15 @@ def test_several_processes(load):
     assert other.exitcode == 0
 
 
-@every_module
-def test_card_examples_run(name, tmp_path, monkeypatch):
+PAGES = {name: folder / "README.md" for name, folder in metric_folders().items()} | {
+    f"docs/{name}": Path(__file__).parents[2] / "docs" / f"{name}.md" for name in ("metrics", "annotators", "conformal")
+}
+
+
+@pytest.mark.parametrize("page", PAGES.values(), ids=PAGES)
+def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    failed, attempted = doctest.testfile(str(Path(hd.metric_path(name), "README.md")), False, encoding="utf-8")
+    failed, attempted = doctest.testfile(str(page), module_relative=False, encoding="utf-8")
     assert (failed, attempted > 3) == (0, True)
 
 

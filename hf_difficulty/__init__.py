@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from .report import plots, save_report
     from .studies.audit import audit_dataset
     from .studies.information.study import measure_information
+    from .studies.pool.study import measure_pool
+    from .studies.prune.study import compare_subsets
     from .training import DifficultyConfig, DifficultyMixin, DifficultyTrainer
 
 # A name that ends its own path is a module.
@@ -33,7 +35,9 @@ _HOMES = {
     "Recording": ".recording",
     "apply_review": ".audit.apply",
     "audit_dataset": ".studies.audit",
+    "compare_subsets": ".studies.prune.study",
     "measure_information": ".studies.information.study",
+    "measure_pool": ".studies.pool.study",
     "measures": ".measures",
     "metric_path": "._metric_path",
     "plots": ".report.plots",
@@ -54,7 +58,9 @@ __all__ = [
     "__version__",
     "apply_review",
     "audit_dataset",
+    "compare_subsets",
     "measure_information",
+    "measure_pool",
     "measures",
     "metric_path",
     "plots",

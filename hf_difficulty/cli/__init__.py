@@ -9,10 +9,10 @@ import typer
 
 from .._version import __version__
 from ..errors import DifficultyError, DifficultyWarning
-from . import apply, audit, demo, explore, information, inspect, push, push_metrics, report, select
+from . import apply, audit, demo, explore, information, inspect, pool, prune, push, push_metrics, report, select
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for _module in (demo, inspect, audit, apply, select, report, information, explore, push, push_metrics):
+for _module in (demo, inspect, audit, apply, select, report, information, pool, prune, explore, push, push_metrics):
     app.command(_module.__name__.rpartition(".")[2].replace("_", "-"))(_module.command)
 
 

@@ -1,0 +1,1 @@
+"""The `pool` command: difficulty as several models see it, beside difficulty as people do."""

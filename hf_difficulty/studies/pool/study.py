@@ -1,0 +1,135 @@
+"""From a dataset, or from recordings, to the thirteen indicators of each row and their correlations."""
+
+import tempfile
+import uuid
+from dataclasses import fields, replace
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ..._files import plain
+from ...data import DataOptions, LabelledData, read_splits
+from ...errors import DifficultyError
+from ...measures import INDICATORS
+from ...recording import Recording
+from ..audit import read_for_training
+from ..options import split_options
+from ..progress import Reporter
+from ..repeats import several
+from ..runs import check_study_folder, save_study
+from .figures import by_pair, measure
+from .findings import findings
+from .members import Pool
+from .options import PoolOptions
+from .recorded import open_pool
+from .trained import train_pool
+
+if TYPE_CHECKING:
+    from datasets import Dataset
+
+NAME = "pool"
+
+
+class PoolStudy:
+    """What `measure_pool` found."""
+
+    def __init__(self, summary: dict[str, Any], scores: dict[str, pa.Table]) -> None:
+        self._summary = summary
+        self._scores = scores
+
+    def __repr__(self) -> str:
+        return f"PoolStudy({len(self._summary['runs'])} runs, {len(self._scores['eval']):,} held-out rows)"
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """The content of `summary.json`."""
+        return self._summary
+
+    def scores(self, split: str = "eval") -> "Dataset":
+        """Each row's indicators. With runs on different folds there is also `train`, with the depth groups."""
+        from datasets import Dataset
+
+        if split not in self._scores:
+            raise DifficultyError(f"The pool has no scores for {split!r}; it scores eval, and with `folds` also train.")
+        return Dataset(self._scores[split], fingerprint=uuid.uuid4().hex)
+
+
+def measure_pool(
+    dataset: Any = None,
+    eval_dataset: Any = None,
+    *,
+    out: str | PathLike[str] | None = None,
+    quiet: bool = False,
+    **options: Any,
+) -> PoolStudy:
+    """Score held-out rows with several models or seeds: the `pool` command, from Python.
+
+    Args:
+        dataset: A `Dataset`, a `DatasetDict`, a `DataFrame`, a file, a folder or a Hub id. With `recording=` it is
+            optional, and gives the recorded rows their texts and votes.
+        eval_dataset: The rows to score. By default the dataset's own validation split, or else a stratified tenth of
+            its rows.
+        out: Where to write the report and keep the finished runs. Without it nothing stays on disk.
+        quiet: Print no notes and no progress.
+        **options: The command's flags, as `model=["bert-base-uncased", "roberta-base"]`, `seeds=2` or `folds=5`.
+            `recording=` takes folders or `Recording` objects.
+
+    Returns:
+        An object with `summary` (a dict) and `scores(split)` (each row's indicators).
+    """
+    own = {option.name for option in fields(PoolOptions)}
+    reading, _ = split_options(options, own=own)
+    folders = [each.folder if isinstance(each, Recording) else each for each in several(options.get("recording"))]
+    wanted = PoolOptions(**{name: options[name] for name in own & options.keys()} | {"recording": folders})
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch if out is None else out).expanduser()
+        return run_pool(dataset, eval_dataset, folder, reading, wanted, Reporter(quiet=quiet))
+
+
+def run_pool(
+    source: Any, eval_source: Any, out: Path, reading: DataOptions, options: PoolOptions, reporter: Reporter
+) -> PoolStudy:
+    check_study_folder(out, NAME)
+    if options.recording:
+        data = _read_recorded_rows(source, eval_source, reading, reporter)
+        return _save(out, open_pool(options.recording, options.recorded_split, data))
+    if source is None:
+        raise DifficultyError("Give DATA to train a pool on, or --recording once for each run that you have.")
+    splits = read_for_training(source, eval_source, reading, options.seed, reporter)
+    if "unlabelled" in splits:
+        reporter.note(f"Leaving out {len(splits['unlabelled']):,} training rows without a label.")
+    return _save(out, train_pool(splits["train"], splits["eval"], out / "runs", options, reporter))
+
+
+def _read_recorded_rows(source: Any, eval_source: Any, reading: DataOptions, reporter: Reporter) -> LabelledData | None:
+    """Of data with a split for evaluation, that split is what the runs held out."""
+    if source is None:
+        if eval_source is not None or reading.to_dict():
+            raise DifficultyError("Texts and votes are read from DATA; give the file of the recorded rows as DATA.")
+        return None
+    own, evaluation = read_splits(source, eval_source, replace(reading, max_rows=None))
+    data = own if evaluation is None else evaluation
+    for note in data.notes:
+        reporter.note(note)
+    return data
+
+
+def _save(out: Path, pool: Pool) -> PoolStudy:
+    from ...report.pool_pictures import save_pictures
+
+    figures, tables = measure(pool)
+    figures = plain(figures)
+    (out / "indicators").mkdir(parents=True, exist_ok=True)
+    (out / "indicators" / "train.parquet").unlink(missing_ok=True)  # of an earlier pool with folds
+    for split, table in tables.items():
+        pq.write_table(table, out / "indicators" / f"{split}.parquet")
+
+    scored = figures["splits"]["eval"]["indicators"]
+    pairs = {half: by_pair(correlations) for half, correlations in scored["correlations"].items()}
+    groups = {group: [name for name in scored["means"] if INDICATORS[name] == group] for group in INDICATORS.values()}
+    save_pictures(figures, pairs, tables, out)
+    summary = save_study(out, NAME, {"findings": findings(figures), **figures}, pairs=pairs, groups=groups)
+    return PoolStudy(summary, tables)

@@ -1,0 +1,190 @@
+"""From a dataset to the accuracy that each of its subsets gives."""
+
+import tempfile
+import uuid
+from collections.abc import Iterable
+from dataclasses import fields
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ..._files import plain
+from ...data import DataOptions, LabelledData
+from ...errors import DifficultyError
+from ..audit import read_for_training
+from ..options import TrainOptions, split_options
+from ..progress import Reporter
+from ..runs import check_study_folder, save_study
+from .figures import Figures, findings, trial_figures
+from .inputs import audited_scores, read_held_out
+from .options import PruneOptions
+from .subsets import Recipe, Subset, choose, parse, random_control
+from .trainings import ALL, Trainings
+
+if TYPE_CHECKING:
+    from datasets import Dataset
+
+NAME = "prune"
+
+
+class PruneStudy:
+    """What `compare_subsets` found."""
+
+    def __init__(self, summary: dict[str, Any], subsets: pa.Table) -> None:
+        self._summary = summary
+        self._subsets = subsets
+
+    def __repr__(self) -> str:
+        trials = {ALL: self._summary[ALL], **self._summary["subsets"]}
+        accuracies = ", ".join(f"{name}: {trial['splits']['eval']['accuracy']:.1%}" for name, trial in trials.items())
+        return f"PruneStudy({accuracies})"
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """The content of `summary.json`."""
+        return self._summary
+
+    def subsets(self) -> "Dataset":
+        """The training rows: each one's `row` in the source, and a column for each subset that says if it is in."""
+        from datasets import Dataset
+
+        return Dataset(self._subsets, fingerprint=uuid.uuid4().hex)
+
+
+def compare_subsets(
+    dataset: Any,
+    eval_dataset: Any = None,
+    *,
+    out: str | PathLike[str] | None = None,
+    audit: str | PathLike[str] | None = None,
+    quiet: bool = False,
+    **options: Any,
+) -> PruneStudy:
+    """Train on chosen subsets, on random ones and on all rows, to see if a cut helps: the `prune` command, from Python.
+
+    Args:
+        dataset: A `Dataset`, a `DatasetDict`, a `DataFrame`, a file, a folder or a Hub id.
+        eval_dataset: The rows to measure on. By default the dataset's own validation split, or else a stratified
+            tenth of its rows.
+        out: Where to write the report and keep the finished runs. Without it nothing stays on disk.
+        audit: The folder of an audit of the same data, whose scores then choose the rows.
+        quiet: Print no notes and no progress.
+        **options: The command's flags, as `subset=["ambiguous", "without:mislabelled"]`, `fraction=[0.25, 0.5]` or
+            `ood=other_dataset`.
+
+    Returns:
+        An object with `summary` (a dict) and `subsets()` (which rows each subset holds).
+    """
+    own = {option.name for option in fields(PruneOptions)}
+    reading, training = split_options(options, own=own)
+    wanted = PruneOptions(**{name: options[name] for name in own & options.keys()})
+    audit_folder = None if audit is None else Path(audit).expanduser()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch if out is None else out).expanduser()
+        return run_prune(dataset, eval_dataset, folder, audit_folder, reading, training, wanted, Reporter(quiet=quiet))
+
+
+def run_prune(
+    source: Any,
+    eval_source: Any,
+    out: Path,
+    audit: Path | None,
+    reading: DataOptions,
+    training: TrainOptions,
+    options: PruneOptions,
+    reporter: Reporter,
+) -> PruneStudy:
+    check_study_folder(out, NAME)
+    recipes = [parse(name) for name in options.subset]
+    splits = read_for_training(source, eval_source, reading, training.seed, reporter)
+    train = splits["train"]
+    held_out = read_held_out(train, splits["eval"], reading, options, reporter)
+    trainings = Trainings(train, held_out, out / "runs", training, options, reporter)
+    if audit is None:
+        _check_epochs(recipes, trainings.epochs)
+        scores = trainings.audit()._table("train")
+    else:
+        scores = audited_scores(audit, source, train, held_out["eval"])
+
+    chosen = choose(recipes, scores, options.fraction, balanced=options.balanced, seed=training.seed)
+    subsets, skipped = _worth_training(chosen, train)
+    for sentence in skipped:
+        reporter.note(sentence)
+    trials = _train(subsets, scores, train, trainings)
+    figures = {
+        "model": trainings.first.metadata["model"],
+        "training": trainings.first.metadata["training"],
+        "epochs": trainings.epochs,
+        "seeds": trainings.seeds,
+        "budget": options.budget,
+        "balanced": options.balanced,
+        "scores_from": "first run" if audit is None else "audit",
+        "data": {name: data.provenance() for name, data in {"train": train, **held_out}.items()},
+        "splits": {name: {"source": data.source, "rows": len(data)} for name, data in held_out.items()},
+        "skipped": skipped,
+    }
+    return _save(out, plain(figures | trials), _membership(subsets, train))
+
+
+def _check_epochs(recipes: list[Recipe], epochs: int) -> None:
+    if epochs < 2 and any(ranking.score == "variability" for recipe in recipes for ranking in recipe.rankings):
+        raise DifficultyError("Ambiguous rows are those that vary between epochs; give --epochs 2 or more.")
+
+
+def _worth_training(chosen: Iterable[Subset], train: LabelledData) -> tuple[list[Subset], list[str]]:
+    """The subsets to train on, and a sentence on each of the others."""
+    subsets, skipped = [], []
+    for subset in chosen:
+        if len(subset.rows) == len(train):
+            skipped.append(f"{subset.name} keeps every row, so it was not trained.")
+        elif len(np.unique(train.labels[subset.rows])) < 2:
+            skipped.append(f"{subset.name} holds fewer than two classes, so it was not trained; try --balanced.")
+        else:
+            subsets.append(subset)
+    if not subsets:
+        raise DifficultyError(f"{' '.join(skipped)} That leaves nothing to compare; give another --subset.")
+    return subsets, skipped
+
+
+def _train(subsets: list[Subset], scores: pa.Table, train: LabelledData, trainings: Trainings) -> Figures:
+    def control_of(subset: Subset) -> str:
+        return f"random {len(subset.rows)}{' balanced' * subset.is_balanced}"
+
+    controlled = {control_of(subset): subset for subset in subsets}
+    trainings.n_planned = (1 + len(controlled) + len(subsets)) * len(trainings.seeds)
+    everything = trainings.trial(ALL, np.arange(len(train)))
+    controls = {name: trainings.trial(name, partial(random_control, like, scores)) for name, like in controlled.items()}
+    n_classes, results = np.count_nonzero(train.class_counts()), {}
+    for subset in subsets:
+        trial = trainings.trial(subset.name, subset.rows)
+        results[subset.name] = {
+            "recipe": subset.recipe,
+            "fraction": subset.fraction,
+            "control": control_of(subset),
+            "missing_classes": n_classes - len(np.unique(train.labels[subset.rows])),
+            **trial_figures(trial, against_random=controls[control_of(subset)], against_all=everything),
+        }
+    return {
+        ALL: trial_figures(everything),
+        "random": {name: trial_figures(trial, against_all=everything) for name, trial in controls.items()},
+        "subsets": results,
+    }
+
+
+def _membership(subsets: list[Subset], train: LabelledData) -> pa.Table:
+    ids = {} if train.ids is None else {"id": train.ids.tolist()}
+    is_in = {subset.name: np.isin(np.arange(len(train)), subset.rows) for subset in subsets}
+    return pa.table({"row": train.rows, **ids, **is_in})
+
+
+def _save(out: Path, figures: Figures, membership: pa.Table) -> PruneStudy:
+    from ...report.prune_pictures import save_pictures
+
+    pq.write_table(membership, out / "subsets.parquet")
+    save_pictures(figures, out)
+    return PruneStudy(save_study(out, NAME, {"findings": findings(figures), **figures}), membership)

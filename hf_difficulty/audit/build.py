@@ -34,6 +34,7 @@ def build_audit(recording: Recording, sources: Mapping[str, Source], alpha: floa
         raise DifficultyError(f"The recording in {recording.folder} has no finished epoch yet; train for at least one.")
     classes = choose_class_names(recording, list(sources.values()))
     sources = {name: _with_soft_labels(sources[name], recording, name) for name in recording.splits}
+    sources = _with_one_kind_of_id(sources)
     duplicates = find_duplicates(recording, sources)
 
     with _collected_warnings() as cautions:
@@ -59,6 +60,14 @@ def _recorded_cautions(recording: Recording) -> Iterator[str]:
     if recording.metadata.get("finished") is False:
         yield "Training had not finished, so the audit covers only the epochs recorded so far."
     yield from recording.metadata.get("notes", ())
+
+
+def _with_one_kind_of_id(sources: dict[str, Source]) -> dict[str, Source]:
+    """Where one split has numbers for ids and another has texts, all become texts, to share a column."""
+    ids = {name: source.ids for name, source in sources.items() if source.ids is not None}
+    if len({each.dtype.kind in "iu" for each in ids.values()}) < 2:
+        return sources
+    return sources | {name: replace(sources[name], ids=each.astype(str)) for name, each in ids.items()}
 
 
 def _with_soft_labels(source: Source, recording: Recording, split: str) -> Source:

@@ -15,6 +15,8 @@ from .spill import collect
 FORMAT_VERSION = 1
 SUMMARY_NAME = "summary.json"
 _TABLES = ("scores", "details")
+_OWN_COLUMNS = b"hf_difficulty.columns"
+_ROWS_IN_A_GROUP = 100_000
 
 Parts = tuple[dict[str, Any], dict[str, pa.Table], dict[str, pa.Table]]
 
@@ -55,9 +57,10 @@ def write_audit(folder: Path, parts: Parts) -> None:
         text = json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False)
         drafts[folder / SUMMARY_NAME].write_text(text + "\n", encoding="utf-8")
         for kind, by_split in zip(_TABLES, tables, strict=True):
+            schema = pa.unify_schemas([table.schema for table in by_split.values()], promote_options="permissive")
             for split, stem in file_stems(by_split).items():
                 draft = drafts[folder / kind / f"{stem}.parquet"] = folder / f".{kind}-{stem}"
-                pq.write_table(by_split[split], draft, row_group_size=100_000)
+                _write_table(by_split[split], draft, schema)
         for path, draft in drafts.items():
             path.parent.mkdir(exist_ok=True)
             draft.replace(path)
@@ -94,8 +97,19 @@ def read_audit(folder: Path) -> Parts:
     )
 
 
+def _write_table(table: pa.Table, path: Path, schema: pa.Schema) -> None:
+    """`load_dataset` wants the same columns in every split, so those that this one lacks are written empty."""
+    schema = schema.with_metadata({_OWN_COLUMNS: json.dumps(table.column_names)})
+    with pq.ParquetWriter(path, schema) as writer:
+        for start in range(0, len(table), _ROWS_IN_A_GROUP):
+            rows = table[start : start + _ROWS_IN_A_GROUP]
+            columns = [rows[name] if name in rows.column_names else pa.nulls(len(rows)) for name in schema.names]
+            writer.write_table(pa.table(columns, schema.names).cast(schema))
+
+
 def _read_table(path: Path, n_rows: int) -> pa.Table:
     with pq.ParquetFile(path) as file:
         if file.metadata.num_rows != n_rows:
             raise ValueError(f"{path.name} has {file.metadata.num_rows} rows, not {n_rows}")
-        return collect(file.iter_batches())
+        own = (file.metadata.metadata or {}).get(_OWN_COLUMNS)
+        return collect(file.iter_batches(columns=own and json.loads(own))).replace_schema_metadata()

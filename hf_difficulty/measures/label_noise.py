@@ -239,7 +239,8 @@ def _best_scale(scores: Floats, likelihood: Floats, scale: float, steps: int = 6
         (mean, variance), (mean_given_label, variance_given_label) = (
             _moments(scores, probs) for probs in (softmax(scale * scores), _bayes(scale * scores, likelihood))
         )
-        curvature = max(variance - variance_given_label, 0.3 * variance, 1e-9)
+        # The last term holds the scale still where the labels hardly care about it.
+        curvature = max(variance - variance_given_label, 0.3 * variance) + 1 / scale**2
         scale = float(np.clip(scale + (mean_given_label - mean) / curvature, scale / 1.5, min(scale * 1.5, 30)))
     return scale
 

@@ -15,6 +15,7 @@ from ..errors import DifficultyWarning
 
 _FEWEST_ROWS, _MOST_ROWS = 100, 20_000
 _DOUBTFUL = ["mislabelled", "contested", "ambiguous", "hard"]
+_ORDER = [("tier", "ascending"), ("label_error", "descending"), ("aum", "ascending")]
 _NUMBERS = ("label_error", "confidence", "variability")
 
 
@@ -23,8 +24,8 @@ def review_table(audit: Audit) -> pa.Table:
 
     The mislabelled come first, then the conflicts; within each part the likeliest errors lead.
     """
-    table = pa.concat_tables([_candidates(audit, split) for split in audit.splits], promote_options="default")
-    table = table.sort_by([("tier", "ascending"), ("label_error", "descending"), ("aum", "ascending")])
+    table = pa.concat_tables([_candidates(audit, split) for split in audit.splits], promote_options="permissive")
+    table = table.sort_by(_ORDER)
     n_doubtful = np.count_nonzero(table["tier"].to_numpy() < 3)
     table = table[: min(max(n_doubtful, _FEWEST_ROWS), _MOST_ROWS)]
     columns = {name: table[name] for name in table.column_names}
@@ -43,13 +44,10 @@ def _candidates(audit: Audit, split: str) -> pa.Table:
     conflict = np.asarray(table["duplicate_conflict"]) if "duplicate_conflict" in table.column_names else False
     tier = np.select([has_verdict(_DOUBTFUL[:1]), conflict, has_verdict(_DOUBTFUL)], np.int8([0, 1, 2]), np.int8(3))
     keys = pa.table({"tier": tier, "label_error": table["label_error"].fill_null(-1), "aum": table["aum"]})
-    order = [("tier", "ascending"), ("label_error", "descending"), ("aum", "ascending")]
-    chosen = np.sort(pc.select_k_unstable(keys, min(_MOST_ROWS, len(table)), order))
+    chosen = np.sort(pc.select_k_unstable(keys, min(_MOST_ROWS, len(table)), _ORDER))
     is_chosen = np.zeros(len(table), bool)
     is_chosen[chosen] = True
     table = table.filter(is_chosen)  # unlike `take`, this does not join a large table's chunks first
-    if "id" in table.column_names:
-        table = table.set_column(table.column_names.index("id"), "id", table["id"].cast(pa.string()))
     return table.append_column("tier", [tier[chosen]]).append_column("split", pa.repeat(split, len(table)))
 
 

@@ -21,7 +21,6 @@ from .held_out import HeldOut, held_out_splits
 from .host import Host
 
 _COLDEST, _HOTTEST = 0.1, 5.0
-_N_FOLDS = 10  # As in the audit, so that the untouched sliders show the audit's own figures.
 
 
 def build(audit: gr.State, host: Host) -> None:
@@ -38,12 +37,18 @@ def build(audit: gr.State, host: Host) -> None:
         with gr.Column(scale=3, min_width=300):
             result = gr.HTML(elem_id="calibration")
 
+    is_visited = gr.State(False)
+    tab.select(lambda: True, outputs=is_visited)
     settings = [split, temperature, n_bins, alpha, method]
-    drawing = {"inputs": [audit, *settings], "outputs": result, "show_progress": "hidden"}
-    audit.change(_offer_splits, audit, split).then(show, **drawing)
-    gr.on(
-        [tab.select, *(each.change for each in settings[1:]), split.input], show, **drawing, trigger_mode="always_last"
-    )
+    drawing = {
+        "fn": lambda visited, *given: show(*given) if visited else gr.skip(),
+        "inputs": [is_visited, audit, *settings],
+        "outputs": result,
+        "show_progress": "hidden",
+        "trigger_mode": "always_last",
+    }
+    audit.change(_offer_splits, audit, split).then(**drawing)
+    gr.on([is_visited.change, split.input, *(each.change for each in settings[1:])], **drawing)
     fit.click(_fitted_temperature, [audit, split], temperature, show_progress="hidden")
 
 
@@ -76,9 +81,9 @@ def show(audit: Audit | None, split: str | None, temperature: float, n_bins: int
                 measures.calibration(each, labels, n_bins=int(n_bins), from_logits=True)
                 for each in (rows.logits, logits)
             )
-            n_folds = min(_N_FOLDS, len(labels))
+            # Each row is calibrated on all the others, as in the audit, whose figures the untouched sliders show.
             sets = measures.cross_conformal_sets(
-                logits, labels, alpha=alpha, method=method, n_folds=n_folds, from_logits=True
+                logits, labels, alpha=alpha, method=method, n_folds=None, from_logits=True
             )
     except DifficultyError as error:
         return look.problem(str(error))

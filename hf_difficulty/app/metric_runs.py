@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, cast
+from typing import Any, cast, get_args
 
 import numpy as np
 import pyarrow as pa
@@ -67,9 +67,7 @@ def run_metric(
     class_names: Sequence[str] = (),
 ) -> Outcome:
     """Compute with the `chosen` columns for each input. Options that are `None` or empty keep their defaults."""
-    options = {name: value for name, value in options.items() if value not in (None, "")}
-    if large := [name for name, value in options.items() if name.startswith("n_") and value > _LARGEST_COUNT]:
-        raise DifficultyError(f"{large[0]} can be at most {_LARGEST_COUNT:,} here; for more, use the metric in Python.")
+    options = {name: _typed(metric.options[name], value) for name, value in options.items() if value not in (None, "")}
     arguments, notes = _read_inputs(metric, columns, chosen, class_names)
     if "n_classes" in arguments and ("n_classes" not in metric.parameters or "n_classes" in options):
         del arguments["n_classes"]
@@ -88,6 +86,20 @@ def run_metric(
     table = pa.table({"row": rows, **captions, **by_row}) if by_row else None
     figures = {name: value for name, value in result.items() if name not in by_row}
     return Outcome(figures, table, [*columns.notes, *notes, *cautions])
+
+
+def _typed(parameter: inspect.Parameter, value: Any) -> Any:
+    """What was typed into an option's box, as the type that the option declares."""
+    name, kind = parameter.name, next(iter(get_args(parameter.annotation)), parameter.annotation)
+    if kind not in (int, float):
+        return value
+    try:
+        number = kind(value)
+    except ValueError:
+        raise DifficultyError(f"{name} must be a {'whole ' * (kind is int)}number, not {value!r}.") from None
+    if name.startswith("n_") and number > _LARGEST_COUNT:
+        raise DifficultyError(f"{name} can be at most {_LARGEST_COUNT:,} here; for more, use the metric in Python.")
+    return number
 
 
 def _is_by_row(value: Any, n_rows: int, meaning: str | None) -> bool:

@@ -3,7 +3,6 @@
 import inspect
 import re
 import tempfile
-import typing
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -111,7 +110,9 @@ def _form(name: str, columns: Columns, result: gr.HTML, download: gr.DownloadBut
     button = gr.Button("Run", variant="primary")
     with gr.Accordion("Options", open=False):
         pickers |= {parameter: picker(parameter) for parameter in metric.inputs if not is_usual[parameter]}
-        classes = gr.Textbox(label="Classes", info="In the order of the predictions, as A,B,C.", interactive=True)
+        classes = gr.Textbox(
+            label="Classes", info="In the order of the predictions, as A,B,C.", max_lines=1, interactive=True
+        )
         others = (parameter for option, parameter in metric.options.items() if option not in fields)
         fields |= {parameter.name: _field(parameter, metric.meanings.get(parameter.name)) for parameter in others}
 
@@ -132,14 +133,12 @@ def _form(name: str, columns: Columns, result: gr.HTML, download: gr.DownloadBut
     button.click(run, {*pickers.values(), classes, *fields.values()}, [result, download])
 
 
-def _field(parameter: inspect.Parameter, meaning: str | None) -> Any:
-    kinds = typing.get_args(parameter.annotation) or (parameter.annotation,)
-    common = {"value": parameter.default, "label": parameter.name, "info": meaning, "interactive": True}
-    if bool in kinds:
-        return gr.Checkbox(**common)
-    if int in kinds or float in kinds:
-        return gr.Number(**common, precision=0 if int in kinds else None, step=1 if int in kinds else 0.01)
-    return gr.Textbox(**common, max_lines=1)
+def _field(parameter: inspect.Parameter, meaning: str | None) -> gr.Checkbox | gr.Textbox:
+    """Numbers are typed as text, since an empty `gr.Number` reads as 0."""
+    named = {"label": parameter.name, "info": meaning, "interactive": True}
+    if parameter.annotation is bool:
+        return gr.Checkbox(parameter.default, **named)
+    return gr.Textbox(placeholder="" if parameter.default is None else str(parameter.default), max_lines=1, **named)
 
 
 def _shown(outcome: Outcome, metric: Metric) -> str:

@@ -13,6 +13,8 @@ _PATH_START = r"(?:~|\.\.?|[A-Za-z]:|file:/*|\\)?[/\\]"
 _WHOLE_PATH = re.compile(_PATH_START + r"(?:.*[/\\])?([^/\\]+)[/\\]*")
 _FOLDERS_IN_A_SENTENCE = re.compile(rf"""(?<![^\s'"`(=]){_PATH_START}(?:[^\s/\\'"][^/\\'",;]*[/\\])+""")
 _QUOTATION = re.compile(r"""(?<!\w)['"]""")
+# A class may well be called "/r/aww".
+_NAMES_FROM_THE_DATA = {"classes", "splits", "held_out_split", "text_columns", "findings"}
 _PLACE_IN_THE_SOURCE = ("config", "split")
 
 
@@ -20,13 +22,15 @@ def shareable(audit: Audit, *, with_text: bool) -> Audit:
     """The audit without paths of this machine, and unless `with_text`, without texts, votes or who cast them."""
     shared = audit if with_text else audit._without_text()
     summary, scores = copy.deepcopy(shared.summary), dict(shared._scores)
-    for key in ("provenance", "notes", "warnings"):
+    for key in summary.keys() - _NAMES_FROM_THE_DATA:
         summary[key] = _without_folders(summary[key])
     if not with_text:
         # Notes on how a file was read quote its cells and headings, and a heading may be an annotator's name.
         summary["notes"] = [note for note in summary["notes"] if not _QUOTATION.search(note)]
         for data in summary["provenance"]["data"].values():
-            data["options"] = {key: value for key, value in data["options"].items() if key in _PLACE_IN_THE_SOURCE}
+            data["options"] = {
+                key: value for key, value in data.get("options", {}).items() if key in _PLACE_IN_THE_SOURCE
+            }
         if any(_ids_tell_too_much(audit._table(split), audit.text_columns) for split in audit.splits):
             scores = {
                 split: table.select([name for name in table.column_names if name != "id"])

@@ -76,7 +76,7 @@ class Repo:
             return absent
         with explained(str(absent)):
             try:
-                info = api.repo_info(repo_id, repo_type=kind)
+                info: Any = api.repo_info(repo_id, repo_type=kind)
             except RepositoryNotFoundError:
                 return absent
         return cls(api, repo_id, kind, info.sha, info.private, frozenset(f.rfilename for f in info.siblings or ()))
@@ -153,7 +153,7 @@ class Repo:
                 if self.sha is None:
                     # No exist_ok: a repo that appeared since the look-up has not been checked.
                     self.api.create_repo(self.repo_id, repo_type=self.kind, private=private, space_sdk=sdk)
-                operations = [
+                operations: list[CommitOperationAdd | CommitOperationDelete] = [
                     *(CommitOperationAdd(path, folder / path) for path in paths),
                     *(CommitOperationDelete(path) for path in stale),
                 ]

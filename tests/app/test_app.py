@@ -1,0 +1,237 @@
+"""The app in Chromium, both as an assembled Space and as `hf-difficulty explore` serves it."""
+
+import csv
+import json
+import re
+import socket
+import subprocess
+import sys
+import urllib.error
+import urllib.request
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+from scipy.stats import beta
+
+import hf_difficulty as hd
+from hf_difficulty.hub.dataset import assemble_dataset
+from hf_difficulty.hub.repos import Repo
+from hf_difficulty.hub.spaces import assemble_space
+from tests.audit.helpers import make_audit
+from tests.browser import browser, page  # noqa: F401
+from tests.hub.helpers import HOSTILE, run, stranger
+from tests.hub.stand_in import TOKEN, StandIn
+
+CHECKOUT = Path(hd.__file__).parent.parent
+TEXTS = (*HOSTILE, "${1+1}")
+
+expect.set_options(timeout=20_000)
+
+
+@pytest.fixture(scope="module")
+def audit(tmp_path_factory):
+    return make_audit(tmp_path_factory.mktemp("audit"), classes=HOSTILE, texts=TEXTS, with_votes=True)
+
+
+@pytest.fixture(scope="module")
+def stand_in(audit, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("pushed")
+    assemble_dataset(audit, Repo(None, "me/open", "dataset"), folder)
+    files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*.*")}
+    with StandIn() as hub:
+        hub.add("me/open", files, private=False)
+        hub.add("me/closed", files, private=True)
+        yield hub
+
+
+@contextmanager
+def serving(arguments, folder, environment):
+    """Run a server whose host is signed in to the Hub, and give its address."""
+    with subprocess.Popen(
+        [sys.executable, *arguments],
+        cwd=folder,
+        env=environment | {"HF_TOKEN": TOKEN},
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as server:
+        try:
+            yield re.search(r"http://\S+", server.stdout.readline())[0]
+        finally:
+            server.terminate()
+
+
+@pytest.fixture(scope="module")
+def space_folder(tmp_path_factory):
+    assemble_space(folder := tmp_path_factory.mktemp("space"), "gradio")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def space(space_folder, stand_in, tmp_path_factory):
+    """The assembled folder, run without torch and without the installed package."""
+    environment = stranger(stand_in, tmp_path_factory.mktemp("home"), package_from=space_folder)
+    with serving(["app.py"], space_folder, environment) as url:
+        yield url
+
+
+@pytest.fixture
+def visitor(page, space):  # noqa: F811
+    page.set_default_timeout(60_000)
+    page.goto(space)
+    yield page
+    assert page.errors == page.refused == []
+
+
+def explorer(tab):
+    return tab.frame_locator("#explorer iframe")
+
+
+def open_by_id(tab, repo_id):
+    tab.get_by_placeholder("Hub id").fill(repo_id)
+    tab.get_by_role("button", name="Open", exact=True).click()
+
+
+def tile(tab, title):
+    return tab.locator(".tiles > div:visible", has=tab.get_by_text(title, exact=True)).locator("dd")
+
+
+def choose_metric(tab, name):
+    tab.get_by_label("Metric", exact=True).click()
+    tab.get_by_role("option", name=name).click()
+    expect(tab.locator(".about")).to_contain_text(name)
+
+
+def downloaded(tab, button):
+    with tab.expect_download() as download:
+        button.click()
+    with Path(download.value.path()).open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_the_space_opens_on_the_demo_and_then_on_public_audits_only(visitor, space_folder, stand_in, audit, tmp_path):
+    frame = explorer(visitor)
+    stand_in.requests.clear()
+    expect(frame.get_by_role("status")).to_have_text(f"{hd.Audit.open(space_folder / 'audit').summary['rows']:,} rows")
+    expect(visitor.locator("#opening")).to_contain_text("offensive words")
+
+    for repo_id, message in (
+        ("me/closed", "it must be public"),
+        (space_folder / "audit", "not a Hub id"),
+        ("audit", "no dataset"),
+    ):
+        open_by_id(visitor, str(repo_id))
+        expect(visitor.get_by_role("alert")).to_contain_text(message)
+    open_by_id(visitor, "me/open")
+    expect(frame.get_by_role("status")).to_have_text("420 rows")
+    assert {authorization for _, _, authorization in stand_in.requests} == {None}
+
+    box = frame.locator(".map canvas").bounding_box()
+    visitor.mouse.move(box["x"] + box["width"] - 4, box["y"] + box["height"] / 2)
+    visitor.mouse.down()
+    visitor.mouse.move(box["x"] + 4, box["y"] + box["height"] - 4, steps=2)
+    visitor.mouse.up()
+    expect(frame.get_by_role("status")).not_to_have_text("420 rows")
+    selected = downloaded(visitor, frame.get_by_role("button", name="Export CSV"))
+    assert selected
+    assert max(float(row["confidence"]) for row in selected) < 0.6
+
+    frame.get_by_role("button", name="Clear the selection").click()
+    frame.get_by_placeholder("Search the text").fill("1+1")
+    expect(frame.get_by_role("status")).to_contain_text(re.compile(r"^4\b"))
+    frame.get_by_role("region", name="Rows").get_by_text("${1+1}").first.click()
+    expect(frame.get_by_role("complementary")).to_contain_text("${1+1}")
+    assert {row["text"] for row in downloaded(visitor, frame.get_by_role("button", name="Export CSV"))} == {
+        "'=1+1",
+        "${1+1}",
+    }
+
+    visitor.get_by_role("tab", name="Calibrate").click()
+    figures = audit.summary["splits"]["eval"]
+    expect(tile(visitor, "ECE")).to_have_text(f"{figures['ece']:.3f}")
+    expect(tile(visitor, "Coverage")).to_have_text(f"{figures['conformal']['coverage']:.1%}")
+    visitor.get_by_role("button", name="Fit the temperature").click()
+    temperature = round(figures["temperature"], 2)
+    expect(visitor.get_by_label("number input for Temperature")).to_have_value(f"{temperature:g}")
+    visitor.get_by_label("range slider for Bins").fill("4")
+    visitor.get_by_label("range slider for Alpha").fill("0.4")
+    logits = np.array(audit._details("eval")["logits"].to_pylist()) / temperature
+    labels = [HOSTILE.index(label) for label in audit.scores("eval")["label"]]
+    ece = hd.measures.expected_calibration_error(logits, labels, n_bins=4, from_logits=True)
+    sets = hd.measures.cross_conformal_sets(logits, labels, alpha=0.4, n_folds=None, from_logits=True)
+    expect(tile(visitor, "ECE")).to_have_text(f"{ece:.3f}")
+    expect(tile(visitor, "Mean set size")).to_have_text(f"{sets.sum(axis=1).mean():.2f}")
+
+
+def test_metrics_run_on_uploads(visitor, tmp_path):
+    rows = [(text, 0.8, 0.2, "yes", json.dumps([3, 1])) for text in TEXTS]
+    with (path := tmp_path / "mine.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([("text", "p_yes", "p_no", "label", "vote_counts"), *rows])
+    visitor.get_by_role("tab", name="Run a metric").click()
+    expect(visitor.get_by_text("of the open audit")).to_be_visible()
+
+    visitor.locator("input[type=file]").set_input_files(path)
+    expect(visitor.locator(".token", has_text="p_yes")).to_be_visible()
+    choose_metric(visitor, "annotation_certainty")
+    expect(visitor.locator(".token", has_text="vote_counts")).to_be_visible()
+    visitor.get_by_role("button", name="Run", exact=True).click()
+    expect(tile(visitor, "mean_certainty")).to_have_text(f"{beta.sf(0.5, 3.5, 1.5):.4f}")
+    expect(visitor.locator("#result td:nth-child(2)")).to_have_text(list(TEXTS))
+    exported = downloaded(visitor, visitor.get_by_text("Download every row"))
+    assert [row["text"] for row in exported] == [text.replace("=", "'=") for text in TEXTS]
+
+    choose_metric(visitor, "ece")
+    expect(visitor.locator(".token", has_text="p_yes")).to_be_visible()
+    visitor.get_by_role("button", name="Run", exact=True).click()
+    expect(tile(visitor, "ece")).to_have_text("0.2000")
+    visitor.get_by_label("The predictions are logits").check()
+    visitor.get_by_role("button", name="Run", exact=True).click()
+    expect(tile(visitor, "ece")).to_have_text("0.3543")
+    visitor.get_by_role("button", name="Options").click()
+    visitor.get_by_label("n_bins").fill("0")
+    visitor.get_by_role("button", name="Run", exact=True).click()
+    expect(visitor.get_by_role("alert")).to_contain_text("n_bins")
+
+
+def status(request):
+    try:
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as reply:
+            return reply.status
+    except urllib.error.HTTPError as error:
+        return error.code
+
+
+def test_the_space_serves_no_file_of_its_host_and_limits_uploads(space, space_folder):
+    for path in ("app.py", space_folder / "audit/summary.json"):
+        assert status(f"{space}gradio_api/file={path}") == 403
+
+    def upload(size):
+        body = b'--x\r\nContent-Disposition: form-data; name="files"; filename="a.csv"\r\n\r\n%b\r\n--x--\r\n' % bytes(
+            size
+        )
+        headers = {"Content-Type": "multipart/form-data; boundary=x"}
+        return status(urllib.request.Request(f"{space}gradio_api/upload", body, headers))
+
+    assert [upload(1000), upload(50 * 2**20 + 1)] == [200, 413]
+
+
+def test_explore_stays_on_loopback_and_opens_the_users_private_audit(page, stand_in, tmp_path):  # noqa: F811
+    environment = stranger(stand_in, tmp_path / "home", package_from=CHECKOUT) | {"GRADIO_SERVER_NAME": "127.0.0.2"}
+    with serving(["-m", "hf_difficulty", "explore", "me/closed", "--no-browser"], tmp_path, environment) as url:
+        assert url.startswith("http://127.0.0.1:")
+        page.goto(url)
+        expect(explorer(page).get_by_role("status")).to_have_text("420 rows")
+
+
+def test_explore_names_what_is_wrong(audit, tmp_path, capsys):
+    code, _, err = run(capsys, "explore", tmp_path)
+    assert (code, err.count("\n")) == (2, 1)
+    assert "is not an audit" in err
+
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        code, _, err = run(capsys, "explore", CHECKOUT / "spaces/audit", "--port", port, "--no-browser")
+    assert code == 2
+    assert f"Port {port} is not free" in err

@@ -1,0 +1,142 @@
+"""From uploaded files to a metric's result, with the columns that the form would offer."""
+
+import gzip
+import json
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import hf_difficulty as hd
+from hf_difficulty._metric_path import metric_folders
+from hf_difficulty.app import calibration_tab
+from hf_difficulty.app.metric_inputs import guess
+from hf_difficulty.app.metric_runs import load_metric, run_metric
+from hf_difficulty.app.uploads import Columns
+from tests.audit.helpers import make_audit, simulate
+
+
+@pytest.fixture
+def upload(tmp_path):
+    def read(files, max_bytes=10**6):
+        for name, content in files.items():
+            if isinstance(content, dict):
+                pq.write_table(pa.table(content), tmp_path / name)
+            else:
+                (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return Columns.of_files([tmp_path / name for name in files], max_bytes)
+
+    return read
+
+
+def run(name, columns, classes=(), chosen=None, **options):
+    metric = load_metric(name)
+    guesses = {parameter: guess(columns, parameter, kind) for parameter, kind in metric.inputs.items()}
+    return run_metric(metric, columns, guesses | (chosen or {}), options, classes)
+
+
+@pytest.mark.parametrize("name", metric_folders())
+def test_every_metric_gives_what_it_gives_in_python(upload, name):
+    rows = simulate(60)
+    steps = hd.measures.softmax(rows.logits)
+    table = {"probs": steps[:, -1], "probs_by_epoch": steps, "label": rows.labels, "votes": rows.votes}
+    table |= {"calibration_probs": steps[:, 0], "calibration_label": rows.labels}
+    lines = (json.dumps({key: values[row].tolist() for key, values in table.items()}) for row in range(60))
+    metric = load_metric(name)
+    by_kind = {"scores": steps[:, -1], "step_scores": steps, "labels": rows.labels, "labels_or_votes": rows.labels}
+    arguments = {key: by_kind.get(kind, rows.votes) for key, kind in metric.inputs.items() if "null" not in key}
+    arguments |= {"calibration_predictions": steps[:, 0]} if "calibration_predictions" in arguments else {}
+
+    outcome = run(name, upload({"rows.jsonl": "\n".join(lines)}))
+
+    by_row = outcome.rows.drop_columns("row").to_pydict() if outcome.rows else {}
+    assert outcome.figures | by_row == metric.module.compute(**arguments)
+
+
+@pytest.mark.parametrize(
+    ("table", "classes"),
+    [
+        ("prob_yes,prob_no,label\n.9,.1,yes\n.3,.7,no\n.5,.5,\n", ()),
+        ("p_1;p_0;gold\n.9;.1;1\n.3;.7;0\n.5;.5;-1\n", ()),
+        ("p_1,p_2,label\n.9,.1,1\n.3,.7,2\n", ()),
+        ('probs,label\n"[0.9, 0.1]",0\n[0.3 0.7],1\n', ()),
+        ('probs,label\n"[0.9, 0.1]",yes\n"[0.3, 0.7]",no\n', ("yes", "no")),
+    ],
+)
+def test_labels_meet_the_predictions_columns(upload, table, classes):
+    assert run("ece", upload({"a.csv": table}), classes).figures["ece"] == pytest.approx(0.2)
+
+
+@pytest.mark.parametrize(
+    "votes",
+    [
+        "id,rater1,rater2,rater3,rater4\nb,no,no,no,no\na,yes,yes,no,yes\n",
+        "id,votes_no,votes_yes\nb,4,0\na,1,3\n",
+        "item,annotator,label\n" + "".join(f"b,{who},no\na,{who},{'yes' if who else 'no'}\n" for who in range(4)),
+    ],
+)
+def test_votes_in_a_file_of_their_own_are_matched_by_id(upload, votes):
+    columns = upload({"model.csv": "id,p_yes,p_no\na,.75,.25\nb,0,1\n", "votes.csv": votes})
+    outcome = run("human_alignment", columns)
+    assert outcome.figures["dist_ce"] == pytest.approx(0)
+    assert "by id" in " ".join(outcome.notes)
+
+
+def test_rankings_stay_rankings(upload):
+    columns = upload({"a.csv": "id,rater1,rater2\n1,a > b,a > c\n2,b > a,a > b\n"})
+    assert run("annotation_certainty", columns, aggregation="irn").rows["certainty"][0].as_py() == 1
+
+
+def test_without_calibration_rows_half_of_the_audit_is_set_aside(tmp_path):
+    audit = make_audit(tmp_path)
+    outcome = run("cp_set_size", Columns.of_audit(audit), alpha="0.2")
+    scored = np.isin(np.arange(120), outcome.rows["row"])
+    logits = np.array(audit._details("eval")["logits"].to_pylist())
+    labels = np.array([audit.class_names.index(label) for label in audit.scores("eval")["label"]])
+    predictor = hd.measures.ConformalPredictor.fit(logits[~scored], labels[~scored], alpha=0.2, from_logits=True)
+    assert scored.sum() == 60
+    assert outcome.figures["threshold"] == pytest.approx(predictor.threshold)
+    assert outcome.rows["text"].to_pylist() == [f"eval sentence number {row}" for row in np.flatnonzero(scored)]
+
+
+def test_a_warning_is_shown_with_the_result(upload):
+    assert "learned nothing" in run("pvi", upload({"a.csv": "p_0,p_1,label\n.5,.5,0\n.5,.5,1\n"})).notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "message"),
+    [
+        ("text,label\nhello,0\n", {}, "Choose the columns that hold the predictions"),
+        ("p_0,p_1,label\n.5,half,0\n", {}, "must hold a number"),
+        ("p_0,p_1,label\n2,-1,0\n", {}, "from_logits"),
+        ("p_0,p_1,label\n.5,.5,cat\n", {}, "name the classes under Classes"),
+        ("p_0,p_1,label\n.5,.5,0\n", {"classes": "abc"}, "2 classes, but 3"),
+        ("p_0,p_1,label\n.5,.5,0\n", {"n_bins": "1000000000"}, "at most 10,000"),
+        ("p_0,p_1,label\n.5,.5,0\n", {"n_bins": "2.5"}, "whole number"),
+        ("p_0,p_1,label\n.5,.5,0\n", {"chosen": {"predictions": ["p_0"]}}, "a column for each class"),
+    ],
+)
+def test_bad_input_is_explained(upload, table, options, message):
+    with pytest.raises(hd.DifficultyError, match=message):
+        run("ece", upload({"a.csv": table}), **options)
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"a.csv": gzip.compress(b"a\n1\n")}, "compressed"),
+        ({"a.parquet": {"zero": np.zeros(10**6)}}, "unpacks to more"),
+        ({"a.parquet": b"PAR1 and no more"}, "not sound Parquet"),
+    ],
+)
+def test_a_file_that_is_larger_than_it_looks_or_damaged_is_refused(upload, files, message):
+    with pytest.raises(hd.DifficultyError, match=message):
+        upload(files)
+
+
+def test_an_audit_without_held_out_rows_says_so(tmp_path):
+    rows = simulate(100)
+    audit = hd.Audit.from_recording(hd.Recording.from_logits(tmp_path / "r", rows.logits, rows.labels, "train", False))
+    assert Columns.of_audit(audit) is None
+    assert "no labelled held-out rows" in calibration_tab.show(audit, None, 1, 15, 0.1, "lac")

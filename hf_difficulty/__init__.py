@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from .studies.information.study import measure_information
     from .studies.pool.study import measure_pool
     from .studies.prune.study import compare_subsets
-    from .training import DifficultyConfig, DifficultyMixin, DifficultyTrainer
+    from .training import DifficultyConfig, DifficultyMixin, DifficultyTrainer, TrainingMethod, apply_temperature
 
 # A name that ends its own path is a module.
 _HOMES = {
@@ -33,7 +33,9 @@ _HOMES = {
     "DifficultyMixin": ".training",
     "DifficultyTrainer": ".training",
     "Recording": ".recording",
+    "TrainingMethod": ".training",
     "apply_review": ".audit.apply",
+    "apply_temperature": ".training",
     "audit_dataset": ".studies.audit",
     "compare_subsets": ".studies.prune.study",
     "measure_information": ".studies.information.study",
@@ -55,8 +57,10 @@ __all__ = [
     "DifficultyTrainer",
     "DifficultyWarning",
     "Recording",
+    "TrainingMethod",
     "__version__",
     "apply_review",
+    "apply_temperature",
     "audit_dataset",
     "compare_subsets",
     "measure_information",

@@ -6,6 +6,7 @@ from os import PathLike
 from typing import Any, Literal, get_args
 
 from ..errors import DifficultyError
+from .method import TrainingMethod
 
 TrainLogits = Literal["step", "snapshot"]
 Layers = Literal["final", "every", "off"]
@@ -27,6 +28,8 @@ class DifficultyConfig:
             out. A new run moves an earlier recording to a numbered sibling.
         id_column: A column of stable ids. Streams need one; otherwise a row's position is its id.
         prediction_depth: Also measure the final model's prediction depth, by k-nearest-neighbour probes.
+        method: A `TrainingMethod`, or the name of one, to train with in place of the model's own loss. Those that mix
+            hidden states set `train_logits` to `"snapshot"`, so that only unmixed rows are recorded.
     """
 
     train_logits: TrainLogits = "step"
@@ -35,10 +38,15 @@ class DifficultyConfig:
     folder: str | PathLike[str] | None = None
     id_column: str | None = None
     prediction_depth: bool = False
+    method: TrainingMethod | str | None = None
 
     def __post_init__(self) -> None:
         for name, choices in (("train_logits", get_args(TrainLogits)), ("layers", get_args(Layers))):
             if getattr(self, name) not in choices:
                 raise DifficultyError(f"{name} must be one of {choices}, not {getattr(self, name)!r}.")
+        if self.method is not None:
+            method = self.method if isinstance(self.method, TrainingMethod) else TrainingMethod(self.method)
+            object.__setattr__(self, "method", method)
+            object.__setattr__(self, "train_logits", "snapshot" if method._mixes_inputs else self.train_logits)
         is_single = isinstance(self.metrics, str) or hasattr(self.metrics, "compute")
         object.__setattr__(self, "metrics", (self.metrics,) if is_single else tuple(self.metrics or ()))

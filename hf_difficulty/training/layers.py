@@ -33,7 +33,7 @@ class LayerReader:
 
     def __init__(self, call: ModelCall, batch: Batch) -> None:
         self._call = call
-        self._blocks = _find_blocks(call.model)
+        self._blocks = find_blocks(call.model)
         # One exit more than there are blocks, so that a block that runs twice shows.
         logits, layers, _ = self._run(batch, n_exits=len(self._blocks) + 1, with_features=False)
         if len(layers) != len(self._blocks):
@@ -85,7 +85,7 @@ class LayerReader:
             return self._call(batch), layers, features
 
 
-def _find_blocks(model: torch.nn.Module) -> torch.nn.ModuleList:
+def find_blocks(model: torch.nn.Module) -> torch.nn.ModuleList:
     configs = [module.config for module in model.modules() if hasattr(module, "config")]
     if any(getattr(config, "is_encoder_decoder", False) for config in configs):
         raise DifficultyError("it is an encoder-decoder")

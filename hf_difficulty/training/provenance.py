@@ -10,6 +10,7 @@ import transformers
 
 from .._version import __version__
 from .config import DifficultyConfig
+from .method import TrainingMethod
 
 _SETTINGS = (
     "num_train_epochs",
@@ -44,6 +45,7 @@ def describe_run(trainer: Any, model: torch.nn.Module, config: DifficultyConfig)
         "difficulty": {
             key: getattr(config, key) for key in ("train_logits", "layers", "id_column", "prediction_depth")
         },
+        "method": config.method._settings() if isinstance(config.method, TrainingMethod) else None,
         "trial": trainer.state.trial_params,
         "finished": False,
         "kept_epoch": None,

@@ -3,6 +3,7 @@
 import math
 import sys
 import warnings
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
 from torch.utils.data import SequentialSampler
@@ -12,6 +13,8 @@ from ..errors import DifficultyError, DifficultyWarning
 from ..recording import Recording
 from .config import DifficultyConfig
 from .hooks import RecordingHooks
+from .method import TrainingMethod
+from .method_hooks import MethodHooks
 from .metrics import Evaluation, Metrics, is_lower_better
 from .preparation import split_name
 from .processes import Processes, describe
@@ -47,6 +50,8 @@ class DifficultyMixin(_TrainerLike):  # type: ignore[misc, valid-type]
         self._difficulty_hooks: RecordingHooks | None = None
         self._evaluated_split: str | None = None
         super().__init__(*args, **kwargs)
+        method = self.difficulty.method
+        self._method_hooks = MethodHooks(self, method) if isinstance(method, TrainingMethod) else None
         # TrainingArguments takes every metric but a loss as one to maximise.
         if self._difficulty_metrics and is_lower_better(self.args.metric_for_best_model or ""):
             self.args.greater_is_better = False
@@ -57,7 +62,7 @@ class DifficultyMixin(_TrainerLike):  # type: ignore[misc, valid-type]
         return Recording.open(recording_folder(self.difficulty, self.args.output_dir))
 
     def train(self, *args: Any, **kwargs: Any) -> Any:
-        """Train as `Trainer.train` does, to the same weights, and record each row's logits on the way.
+        """Train as `Trainer.train` does, to the same weights unless a method is chosen, and record each row's logits.
 
         Raises:
             DifficultyError: Before the first step, if the task cannot be recorded or the disk is too small.
@@ -65,8 +70,9 @@ class DifficultyMixin(_TrainerLike):  # type: ignore[misc, valid-type]
         if self.args.push_to_hub:
             check_not_uploaded(recording_folder(self.difficulty, self.args.output_dir), self.args.output_dir)
         self._difficulty_hooks = RecordingHooks(self)
+        method_attached = self._method_hooks.attached() if self._method_hooks else nullcontext()
         try:
-            with self._difficulty_hooks.attached():
+            with self._difficulty_hooks.attached(), method_attached:
                 return super().train(*args, **kwargs)
         finally:
             self._difficulty_hooks = None

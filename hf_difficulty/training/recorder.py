@@ -276,5 +276,7 @@ class Recorder:
         if self._writer and message not in self._told:
             self._told.add(message)
             notes = self._writer.manifest.metadata["notes"]
-            notes += [message] if message not in notes else []
+            folder = self._writer.folder
+            note = message.replace(str(folder), folder.name)  # notes end up on public cards
+            notes += [note] if note not in notes else []
             warnings.warn(message, DifficultyWarning, stacklevel=2)

@@ -46,7 +46,7 @@ def test_modules_log_beside_the_users_own_metrics_on_every_labelled_split(tmp_pa
     trainer = make_trainer(
         tmp_path,
         eval_dataset=splits,
-        config={"metrics": ["ece", evaluate.load(metric_path("pvi")), "human_alignment", Accuracy()]},
+        config={"metrics": ["ece", evaluate.load(metric_path("pvi")), "human_alignment", "ua_accuracy", Accuracy()]},
         preprocess_logits_for_metrics=lambda logits, labels: logits.argmax(-1),
         compute_metrics=lambda evaluation: {"axes": evaluation.predictions.ndim, "brier": -1},
     )
@@ -56,7 +56,7 @@ def test_modules_log_beside_the_users_own_metrics_on_every_labelled_split(tmp_pa
     assert results["eval_dev_nll"] == pytest.approx(log_loss(labels, probs), abs=1e-5)
     assert results["eval_dev_accuracy"] == np.mean(probs.argmax(axis=1) == labels)
     assert (results["eval_dev_axes"], results["eval_dev_brier"], results["eval_dev_n_skipped"]) == (1, -1, 1)
-    assert "eval_dev_v_information" in results
+    assert {"eval_dev_v_information", "eval_dev_ua_accuracy"} <= results.keys()
     assert "eval_dev_pvi" not in results
     assert "eval_bare_ece" not in results
 

@@ -121,6 +121,15 @@ def test_torch_compile(tmp_path):
     np.testing.assert_array_equal(compiled.recording.layer_logits("eval"), plain.recording.layer_logits("eval"))
 
 
+def test_a_model_compiled_in_place(tmp_path):
+    rows = [{**row, "input_ids": row["input_ids"][:3]} for row in ROWS[:12]]
+    model = make_bert()
+    model.compile(backend="eager")
+    compiled = trained(tmp_path / "compiled", model=model, train_dataset=rows).recording
+    plain = trained(tmp_path / "plain", train_dataset=rows).recording
+    np.testing.assert_array_equal(compiled.logits("train"), plain.logits("train"))
+
+
 class WeightedTrainer(Trainer):
     """Has its own loss, step and loader, none of which calls `super()`, and a column that the model must not get."""
 

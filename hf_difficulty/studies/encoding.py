@@ -4,7 +4,7 @@ import io
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -31,6 +31,15 @@ class Encoded:
     dataset: Dataset
     lengths: NDArray[np.int64]
     n_cut: int = 0
+
+    def with_votes_of(self, data: LabelledData) -> "Encoded":
+        """The same rows with their shares of the votes as labels. A row without votes keeps its label."""
+        assert data.votes is not None
+        votes = np.where(data.votes.any(axis=1, keepdims=True), data.votes, np.eye(data.votes.shape[1])[data.labels])
+        shares = (votes / votes.sum(axis=1, keepdims=True)).astype(np.float32)
+        labels = pa.FixedSizeListArray.from_arrays(shares.ravel(), shares.shape[1])
+        table = self.dataset.data.table.drop_columns("labels").append_column("labels", labels)
+        return replace(self, dataset=_as_dataset(table.replace_schema_metadata()))
 
 
 @dataclass(frozen=True)

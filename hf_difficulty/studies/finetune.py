@@ -58,6 +58,8 @@ def fine_tune(
         ]
         args = _training_arguments(train, pretrained, folder, options)
         config = DifficultyConfig(folder=str(folder / "recording"), metrics=(), **difficulty)
+        if getattr(config.method, "name", None) == "soft-labels":
+            splits["train"] = splits["train"].with_votes_of(train)
         move_aside(folder / "recording")
         trainer = _StudyTrainer(pretrained, splits, args, config, reporter)
         if options.keep_checkpoints:

@@ -3,7 +3,32 @@
 import hashlib
 import os
 import re
+from dataclasses import dataclass, field
 from typing import Any
+
+from ..errors import DifficultyError
+
+
+def flag(default: Any, metavar: str | None, help: str) -> Any:
+    return field(default=default, metadata={"help": help, "metavar": metavar})
+
+
+@dataclass(frozen=True, kw_only=True)
+class OodOptions:
+    """Out-of-domain data. From Python, `ood` may be any kind of dataset."""
+
+    ood: tuple[Any, ...] = flag((), "DATA", "Out-of-domain rows to measure on too; repeat it.")
+    ood_text: tuple[str, ...] = flag((), "COLUMN", "Text column of that data, if it has another name.")
+    ood_label: str | None = flag(None, "COLUMN", "Label column of that data, if it has another name.")
+    ood_split: str | None = flag(None, "NAME", "Its split. Default: validation, or else test.")
+
+    def __post_init__(self) -> None:
+        for name in ("ood", "ood_text"):
+            object.__setattr__(self, name, several(getattr(self, name)))
+        if not self.ood and (self.ood_text or self.ood_label or self.ood_split):
+            raise DifficultyError(
+                "--ood-text, --ood-label and --ood-split describe out-of-domain data; give --ood too."
+            )
 
 
 def several(value: Any) -> tuple[Any, ...]:

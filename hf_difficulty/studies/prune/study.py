@@ -17,11 +17,12 @@ from ..._files import plain
 from ...data import DataOptions, LabelledData
 from ...errors import DifficultyError
 from ..audit import read_for_training
+from ..held_out import read_held_out
 from ..options import TrainOptions, split_options
 from ..progress import Reporter
 from ..runs import check_study_folder, save_study
 from .figures import Figures, findings, trial_figures
-from .inputs import audited_scores, read_held_out
+from .inputs import audited_scores
 from .options import PruneOptions
 from .subsets import Recipe, Subset, choose, parse, random_control
 from .trainings import ALL, Trainings

@@ -1,0 +1,1 @@
+"""Which way of training, with or without a temperature, makes a model's confidence trustworthy."""

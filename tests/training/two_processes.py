@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from accelerate.utils import gather_object
 from datasets import Dataset
 
@@ -79,6 +80,8 @@ def check_streams(folder):
 
 
 def check_resuming_inside_an_epoch(folder):
+    # transformers 5.0 loads the optimiser onto "cpu:0" here, a place that torch does not know.
+    torch.serialization.register_package(0, lambda data: None, lambda data, place: data if place == "cpu:0" else None)
     args = PAIRS | {"save_strategy": "steps", "save_steps": 4}
     # transformers itself needs the checkpoints where both processes can read them
     shared, config = folder.parents[1] / "checkpoints", {"folder": folder / "_difficulty"}

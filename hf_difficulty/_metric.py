@@ -22,10 +22,10 @@ from .measures.plausibilities import Plausibilities
 
 # evaluate.combine hands every keyword to every module, so each lets the others' keywords pass.
 FAMILY_KEYWORDS = {
-    "aggregation", "allow_empty", "alpha", "calibration_predictions", "calibration_references", "class_conditional",
-    "closed", "compare_sets", "ecdf_correction", "fraction", "from_logits", "k", "k_reg", "method", "n_bins",
-    "n_classes", "n_draws", "n_samples", "null_predictions", "penalty", "predictions", "prior", "randomized",
-    "references", "reliability", "return_sets", "seed", "ties",
+    "aggregation", "allow_empty", "alpha", "binning", "calibration_predictions", "calibration_references",
+    "class_conditional", "classwise", "closed", "compare_sets", "ecdf_correction", "fraction", "from_logits", "k",
+    "k_reg", "method", "n_bins", "n_classes", "n_draws", "n_resamples", "n_samples", "null_predictions", "penalty",
+    "predictions", "prior", "randomized", "references", "reliability", "return_sets", "seed", "ties",
 }  # fmt: skip
 
 Batch = dict[str, np.ndarray]

@@ -7,6 +7,7 @@ probabilities unless `from_logits=True`. Entropy and PVI are in bits.
 from .alignment import HumanAlignment, aggregated_coverage, coverage, human_alignment
 from .annotators import Consensus, dawid_skene, krippendorff_alpha
 from .calibration_error import Calibration, calibration, expected_calibration_error
+from .calibration_views import classwise_calibration_error, ece_by_epoch, ece_interval
 from .conformal import ConformalPredictor, cross_conformal_sets
 from .correlations import Correlation, correlation
 from .dynamics import REGIONS, DataMap, Regions, accuracy_by_step, data_map, early_exit, map_regions
@@ -16,6 +17,7 @@ from .information import UsableInformation, label_frequencies, pointwise_v_infor
 from .plausibilities import Plausibilities, inverse_rank_normalization
 from .pool import DEPTH_GROUPS, INDICATORS, DepthGroups, PoolIndicators, depth_groups, pool_indicators
 from .probabilities import entropy, log_softmax, softmax
+from .risk import OperatingPoint, RiskCoverage, risk_coverage
 from .temperature import fit_temperature
 from .uncertain_truth import AdjustedScore, annotation_certainty, ua_accuracy, ua_average_overlap, ua_set_accuracy
 from .utility_sets import utility_maximizing_sets
@@ -34,16 +36,19 @@ __all__ = [
     "DepthGroups",
     "Estimate",
     "HumanAlignment",
+    "OperatingPoint",
     "Plausibilities",
     "PoolIndicators",
     "PviThreshold",
     "Regions",
+    "RiskCoverage",
     "UsableInformation",
     "accuracy_by_step",
     "aggregated_coverage",
     "annotation_certainty",
     "annotation_entropy",
     "calibration",
+    "classwise_calibration_error",
     "correlation",
     "coverage",
     "cross_conformal_sets",
@@ -52,6 +57,8 @@ __all__ = [
     "depth_groups",
     "dissensus",
     "early_exit",
+    "ece_by_epoch",
+    "ece_interval",
     "entropy",
     "expected_calibration_error",
     "fit_temperature",
@@ -64,6 +71,7 @@ __all__ = [
     "pointwise_v_information",
     "pool_indicators",
     "pvi_threshold",
+    "risk_coverage",
     "slice_means",
     "softmax",
     "ua_accuracy",

@@ -1,7 +1,9 @@
 """Whether a model's confidence matches how often it is right."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -43,8 +45,8 @@ class Calibration:
     bin_accuracy: Floats
 
 
-class _Bins:
-    """Running totals for equal-width confidence bins."""
+class Bins:
+    """Running totals for confidence bins, which are of equal width unless `equalise` moves their edges."""
 
     def __init__(self, n_bins: int, closed: str) -> None:
         check_count(n_bins, "n_bins", high=MAX_BINS)
@@ -52,15 +54,27 @@ class _Bins:
         self.n_bins = int(n_bins)
         self.edges = np.arange(self.n_bins + 1) / self.n_bins
         self._is_below = np.less_equal if closed == "right" else np.less
+        self._is_equalised = False
         self.count, self.confidence, self.right, self.variance = np.zeros((4, self.n_bins))
+
+    def equalise(self, confidence: Floats) -> None:
+        """Give each bin as many of these confidences as ties allow. A bin then includes its upper edge."""
+        last_in_bin = (np.arange(1, self.n_bins) * len(confidence) - 1) // self.n_bins
+        self.edges[1:-1] = np.sort(confidence)[last_in_bin]
+        self._is_equalised = True
+
+    def index(self, confidence: Floats) -> Ints:
+        if self._is_equalised:
+            return np.searchsorted(self.edges[1:-1], confidence)
+        # Edges take the precision of the input, so that 0.8 lies on its edge in float32 too.
+        nearest_edge = np.minimum(confidence * self.n_bins + 0.5, self.n_bins).astype(np.intp)
+        index = nearest_edge - self._is_below(confidence, self.edges.astype(confidence.dtype).take(nearest_edge))
+        return np.clip(index, 0, self.n_bins - 1, out=index)
 
     def add(self, confidence: Floats, right: Bools, labelled: Bools) -> None:
         if not labelled.all():
             confidence, right = confidence[labelled], right[labelled]
-        # Edges take the precision of the input, so that 0.8 lies on its edge in float32 too.
-        nearest_edge = np.minimum(confidence * self.n_bins + 0.5, self.n_bins).astype(np.intp)
-        index = nearest_edge - self._is_below(confidence, self.edges.astype(confidence.dtype).take(nearest_edge))
-        np.clip(index, 0, self.n_bins - 1, out=index)
+        index = self.index(confidence)
         confidence = confidence.astype(np.float64, copy=False)
         outcomes = np.bincount(2 * index + right, minlength=2 * self.n_bins)
         self.count += outcomes[::2] + outcomes[1::2]
@@ -78,8 +92,41 @@ class _Bins:
         return float(np.sqrt(2 / math.pi * np.maximum(self.variance, 0)).sum() / self.count.sum())
 
 
+def confidence_and_right(predictions: Any, labels: ArrayLike, from_logits: bool) -> tuple[Floats, Bools]:
+    """For each labelled row, the probability of its top class, and whether that is its label."""
+    scores = as_rows(predictions, "predictions")
+    labels = as_labels(labels, *scores.shape)
+    count_labelled(labels)
+    confidence, right, labelled = map(np.concatenate, zip(*_top_classes(scores, labels, from_logits), strict=True))
+    return confidence[labelled], right[labelled]
+
+
+def top_class(block: Floats, labels: Ints, from_logits: bool) -> tuple[Floats, Bools]:
+    top, right = top_and_right(block, labels)
+    return 1 / exponentiate(block, top)[1] if from_logits else top, right
+
+
+def _top_classes(scores: Any, labels: Ints, from_logits: bool) -> Iterator[tuple[Floats, Bools, Bools]]:
+    for rows, block in blocks(scores, from_logits=from_logits):
+        yield *top_class(block, labels[rows], from_logits), labels[rows] >= 0
+
+
+def bins_for(scores: Any, labels: ArrayLike, n_bins: int, from_logits: bool, closed: str, binning: str) -> Bins:
+    check_choice(binning, "binning", ("width", "mass"))
+    bins = Bins(n_bins, closed)
+    if binning == "mass":
+        bins.equalise(confidence_and_right(scores, labels, from_logits)[0])
+    return bins
+
+
 def expected_calibration_error(
-    probs: ArrayLike, labels: ArrayLike, *, n_bins: int = 15, from_logits: bool = False, closed: str = "right"
+    probs: ArrayLike,
+    labels: ArrayLike,
+    *,
+    n_bins: int = 15,
+    from_logits: bool = False,
+    closed: str = "right",
+    binning: str = "width",
 ) -> float:
     """The `ece` of `calibration` alone, which is quicker. The arguments are the same.
 
@@ -90,17 +137,22 @@ def expected_calibration_error(
     scores = as_rows(probs, "predictions")
     labels = as_labels(labels, *scores.shape)
     count_labelled(labels)
-    bins = _Bins(n_bins, closed)
-    for rows, block in blocks(scores, from_logits=from_logits):
-        top, right = top_and_right(block, labels[rows])
-        bins.add(1 / exponentiate(block, top)[1] if from_logits else top, right, labels[rows] >= 0)
+    bins = bins_for(scores, labels, n_bins, from_logits, closed, binning)
+    for confidence, right, labelled in _top_classes(scores, labels, from_logits):
+        bins.add(confidence, right, labelled)
     return bins.ece
 
 
 def calibration(
-    predictions: ArrayLike, labels: ArrayLike, *, n_bins: int = 15, from_logits: bool = False, closed: str = "right"
+    predictions: ArrayLike,
+    labels: ArrayLike,
+    *,
+    n_bins: int = 15,
+    from_logits: bool = False,
+    closed: str = "right",
+    binning: str = "width",
 ) -> Calibration:
-    """Compare confidence with accuracy in equal-width bins (Naeini et al., 2015; Guo et al., 2017).
+    """Compare confidence with accuracy, bin by bin (Naeini et al., 2015; Guo et al., 2017).
 
     ECE is biased upward on small samples: read it against `noise_floor`.
 
@@ -110,6 +162,7 @@ def calibration(
         n_bins: The number of bins between 0 and 1.
         from_logits: Whether predictions are logits.
         closed: The side on which a bin includes its edge. A confidence of 1 is always in the last bin.
+        binning: Bins of equal `"width"`, or of equal `"mass"`: with as many rows each as ties allow, whatever `closed`.
 
     Example:
         >>> result = calibration([[0.8, 0.2], [0.8, 0.2]], labels=[0, 1])
@@ -119,7 +172,7 @@ def calibration(
     scores = as_rows(predictions, "predictions")
     labels = as_labels(labels, *scores.shape)
     n_labelled = count_labelled(labels)
-    bins = _Bins(n_bins, closed)
+    bins = bins_for(scores, labels, n_bins, from_logits, closed, binning)
     brier = nll = 0.0
     for rows, block in blocks(scores, from_logits=from_logits):
         labelled = labels[rows] >= 0

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._blocks import at_labels, blocks
-from ._validation import Ints, as_labels, as_rows, count_labelled, warn
+from ._validation import Floats, Ints, as_labels, as_rows, count_labelled, warn
 
 MIN_TEMPERATURE, MAX_TEMPERATURE = 0.01, 100.0
 
@@ -36,6 +36,13 @@ def fit_temperature(logits: ArrayLike, labels: ArrayLike) -> float:
     elif scale <= 1 / MAX_TEMPERATURE:
         warn(f"The temperature is at its upper bound of {MAX_TEMPERATURE:g}; the logits say little about these labels.")
     return 1 / scale
+
+
+def cross_fitted_temperatures(logits: Floats, labels: Ints, *, n_folds: int = 5, seed: int = 0) -> Floats:
+    """For each of two or more labelled rows, a temperature fitted on the other folds, which never saw that row."""
+    folds = np.random.default_rng(seed).permutation(len(labels)) % n_folds
+    scales = [_best_scale(logits[folds != fold], labels[folds != fold]) for fold in range(folds.max() + 1)]
+    return 1 / np.array(scales)[folds]
 
 
 def _best_scale(logits: Any, labels: Ints) -> float:

@@ -22,15 +22,27 @@ class Ece(ArrayMetric):
     columns: ClassVar = {"predictions": SCORES, "references": LABELS}
 
     def _compute(
-        self, predictions: Any, references: Any, *, from_logits: bool = False, n_bins: int = 15, closed: str = "right"
+        self,
+        predictions: Any,
+        references: Any,
+        *,
+        from_logits: bool = False,
+        n_bins: int = 15,
+        closed: str = "right",
+        binning: str = "width",
+        classwise: bool = False,
+        n_resamples: int = 0,
     ) -> dict[str, Any]:
         """
         Args:
             predictions: Probabilities, shape (rows, classes).
             references: Class indices, shape (rows,); -1 or -100 marks an unlabelled row.
             from_logits: Whether predictions are logits. Default False.
-            n_bins: The number of equal-width confidence bins. Default 15.
+            n_bins: The number of confidence bins. Default 15.
             closed: The side on which a bin includes its edge: "right" (default) or "left".
+            binning: Bins of equal "width" (default), or of equal "mass".
+            classwise: Also give classwise_ece. Default False.
+            n_resamples: With 2 or more, also give ece_low and ece_high, from this many bootstrap resamples. Default 0.
 
         Returns:
             ece: Expected calibration error, from 0 to 1. Lower is better.
@@ -39,6 +51,18 @@ class Ece(ArrayMetric):
             nll: Mean negative log-likelihood, in nats.
             noise_floor: About the ECE of a perfectly calibrated model on this many rows.
             n_skipped: Unlabelled rows.
+            classwise_ece: If asked for, the calibration error of each class's probability, averaged over classes.
+            ece_low: If asked for, the lower end of a 95% interval.
+            ece_high: Its upper end.
         """
-        result = measures.calibration(predictions, references, n_bins=n_bins, from_logits=from_logits, closed=closed)
-        return {name: getattr(result, name) for name in ("ece", "mce", "brier", "nll", "noise_floor", "n_skipped")}
+        options: dict[str, Any] = {"n_bins": n_bins, "from_logits": from_logits, "closed": closed}
+        result = measures.calibration(predictions, references, binning=binning, **options)
+        results = {name: getattr(result, name) for name in ("ece", "mce", "brier", "nll", "noise_floor", "n_skipped")}
+        if classwise:
+            results["classwise_ece"] = measures.classwise_calibration_error(predictions, references, **options)
+        if n_resamples:
+            estimate = measures.ece_interval(
+                predictions, references, binning=binning, n_resamples=n_resamples, **options
+            )
+            results["ece_low"], results["ece_high"] = estimate.interval
+        return results

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from .recording import Recording
     from .report import plots, save_report
     from .studies.audit import audit_dataset
+    from .studies.calibration.study import compare_calibration
     from .studies.information.study import measure_information
     from .studies.pool.study import measure_pool
     from .studies.prune.study import compare_subsets
@@ -37,6 +38,7 @@ _HOMES = {
     "apply_review": ".audit.apply",
     "apply_temperature": ".training",
     "audit_dataset": ".studies.audit",
+    "compare_calibration": ".studies.calibration.study",
     "compare_subsets": ".studies.prune.study",
     "measure_information": ".studies.information.study",
     "measure_pool": ".studies.pool.study",
@@ -62,6 +64,7 @@ __all__ = [
     "apply_review",
     "apply_temperature",
     "audit_dataset",
+    "compare_calibration",
     "compare_subsets",
     "measure_information",
     "measure_pool",

@@ -3,17 +3,51 @@
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, NoReturn
 
 import typer
 
 from .._version import __version__
 from ..errors import DifficultyError, DifficultyWarning
-from . import apply, audit, demo, explore, information, inspect, pool, prune, push, push_metrics, report, select
+from . import (
+    apply,
+    audit,
+    calibrate,
+    demo,
+    explore,
+    information,
+    inspect,
+    pool,
+    prune,
+    push,
+    push_metrics,
+    report,
+    select,
+)
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for _module in (demo, inspect, audit, apply, select, report, information, pool, prune, explore, push, push_metrics):
+_NAME = "hf-difficulty"
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+for _module in (
+    demo,
+    inspect,
+    audit,
+    apply,
+    select,
+    report,
+    information,
+    pool,
+    prune,
+    calibrate,
+    explore,
+    push,
+    push_metrics,
+):
     app.command(_module.__name__.rpartition(".")[2].replace("_", "-"))(_module.command)
+
+
+# Typer exports only this kind of usage error, and takes its base from Click or from its own copy, by version.
+_UsageError: Any = typer.BadParameter.__base__
 
 
 def _print_version(wanted: bool) -> None:
@@ -31,6 +65,7 @@ def _root(
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. An expected error becomes one line on stderr and exit code 2."""
+    arguments = sys.argv[1:] if arguments is None else arguments
     show_other = warnings.showwarning
 
     def show(message: Warning | str, category: type[Warning], *details: Any, **named: Any) -> None:
@@ -41,8 +76,14 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = show  # type: ignore[assignment]
-            app(arguments, prog_name="hf-difficulty")
+            warnings.showwarning = show
+            sys.exit(app(arguments or ["--help"], prog_name=_NAME, standalone_mode=False) or 0)
+    except _UsageError as error:
+        _fail(f"{error.format_message()} See `{error.ctx.command_path if error.ctx else _NAME} --help`.")
     except (DifficultyError, OSError) as error:
-        typer.echo(f"Error: {' '.join(str(error).splitlines())}", err=True)
-        sys.exit(2)
+        _fail(str(error))
+
+
+def _fail(message: str) -> NoReturn:
+    typer.echo(f"Error: {' '.join(message.splitlines())}", err=True)
+    sys.exit(2)

@@ -9,6 +9,8 @@ if TYPE_CHECKING:
 
     from ..audit import Audit
 
+OUTCOME_STYLES = {"better": "green", "worse": "red", "within noise": ""}
+
 
 def print_summary(audit: "Audit", folder: Path) -> None:
     from rich.console import Console

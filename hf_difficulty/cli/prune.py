@@ -7,9 +7,7 @@ from ..data.options import DataOptions
 from ..studies.options import TrainOptions
 from ..studies.prune.options import PruneOptions
 from ._options import Data, EvalData, Out, with_options
-from ._summary import print_findings
-
-_STYLES = {"better": "green", "worse": "red", "within noise": ""}
+from ._summary import OUTCOME_STYLES, print_findings
 
 
 @with_options
@@ -44,7 +42,7 @@ def _print(summary: dict[str, Any], out: Path) -> None:
         for name, trial in {"all": summary["all"], **summary["subsets"], **summary["random"]}.items():
             result = trial["splits"][split]
             gains = [
-                gain and Text(f"{100 * gain['difference']:+z5.1f} {gain['outcome']}", _STYLES[gain["outcome"]])
+                gain and Text(f"{100 * gain['difference']:+z5.1f} {gain['outcome']}", OUTCOME_STYLES[gain["outcome"]])
                 for gain in (result.get("against_random"), result.get("against_all"))
             ]
             table.add_row(name, f"{trial['rows']:,}", f"{result['accuracy']:.1%}", *gains)

@@ -1,5 +1,6 @@
 """Training with each method and each seed."""
 
+import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -71,20 +72,26 @@ class Trainings:
             for recipe in self._recipes:
                 number = 1 + sum(map(len, runs.values()))
                 self._reporter.note(f"Run {number} of {len(runs) * len(self.seeds)}: {recipe.name}, seed {seed}.")
-                recording = recorded_run(
-                    self._train,
-                    self._held_out,
-                    self._folder / run_name(recipe.name, seed),
-                    training,
-                    self._reporter,
-                    save_model=seed == self.seeds[0],
-                    layers="off",
-                    method=None if recipe.base == NONE else self._method(recipe, runs[NONE][-1], training),
-                )
-                if not all(recording.seen(split).all() for split in self._held_out):
-                    raise DifficultyError(f"The run of {recipe.name} with seed {seed} diverged; lower --learning-rate.")
-                runs[recipe.name].append(recording)
+                method = None if recipe.base == NONE else self._method(recipe, runs[NONE][-1], training)
+                runs[recipe.name].append(self._train_once(recipe.name, method, training))
         return runs
+
+    def _train_once(self, name: str, method: "TrainingMethod | None", training: TrainOptions) -> Recording:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "With two classes")  # it is among the notes
+            recording = recorded_run(
+                self._train,
+                self._held_out,
+                self._folder / run_name(name, training.seed),
+                training,
+                self._reporter,
+                save_model=training.seed == self.seeds[0],
+                layers="off",
+                method=method,
+            )
+        if not all(recording.seen(split).all() for split in self._held_out):
+            raise DifficultyError(f"The run of {name} with seed {training.seed} diverged; lower --learning-rate.")
+        return recording
 
     def _method(self, recipe: Recipe, plain: Recording, training: TrainOptions) -> "TrainingMethod":
         from ...training import TrainingMethod

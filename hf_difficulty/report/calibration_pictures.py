@@ -77,7 +77,7 @@ def _diagrams(figures: Mapping[str, Any], split: str, shape: tuple[int, int], wh
             shown = bins["count"] >= min(_FEWEST_ROWS_IN_A_BIN * len(figures["seeds"]), bins["count"].max())
             ax.plot(bins["confidence"][shown], bins["accuracy"][shown], color=colour, marker=marker, markersize=3.5)
         ax.set(xlim=(0, 1.01), ylim=(0, 1.02))
-        finish(ax, "Confidence", "" if number % shape[1] else "Accuracy; bars: share of rows", name)
+        finish(ax, "Confidence", "" if number % shape[1] else "Accuracy; bars: share of rows", name.replace("+", "\n+"))
     for ax in panels[len(figures["methods"]) :]:
         ax.remove()
 

@@ -57,7 +57,7 @@ def read_guide(method: TrainingMethod, n_rows: int, own_folder: Path) -> Guide:
         raise DifficultyError(
             f"The guide leaves {method.name} without two groups of rows; train it for longer, or exclude fewer rows."
         )
-    return Guide(groups, labels, np.array(logits[:, -1]))
+    return Guide(groups, labels, np.array(logits[:, -1], np.float32))
 
 
 class AlternatingSampler(Sampler):

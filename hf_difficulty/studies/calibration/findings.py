@@ -24,7 +24,11 @@ def _on_choice(figures: Figures) -> str:
         sentence = "Recommended: plain training with temperature scaling. No other way of training clearly beats it."
     else:
         name = candidate_name(choice["method"], choice["scaled"])
-        sentence = f"Recommended: {name}. It clearly lowers ECE, and makes nothing clearly worse."
+        own, plain = (figures["methods"][method]["accuracy"] for method in (choice["method"], NONE))
+        sentence = (
+            f"Recommended: {name}. It clearly lowers ECE, and makes nothing clearly worse; its held-out accuracy is "
+            f"{own:.1%}, against {plain:.1%}."
+        )
     return f"{sentence} Not clearly behind it: {', '.join(choice['ties'])}." if choice["ties"] else sentence
 
 

@@ -18,7 +18,7 @@ from .duplicates import find_duplicates
 from .findings import findings
 from .label_errors import add_label_errors
 from .scores import Scored, add_conformal_sets, score_split
-from .sources import Source, choose_class_names
+from .sources import Source, check_has_epochs, choose_class_names
 from .storage import Parts
 from .summary import summarise, summarise_split
 from .tables import details_table, scores_table, shown_name
@@ -26,14 +26,14 @@ from .verdicts import choose_rules
 
 _FEWEST_ROWS_TO_DOUBT = 5
 _FEWEST_BITS_LEARNED = 0.005
+_FEWEST_ROWS_TO_SHOW_LEARNING = 20
 
 
 def build_audit(recording: Recording, sources: Mapping[str, Source], alpha: float) -> Parts:
     check_share(alpha, "alpha")
-    if not recording.splits:
-        raise DifficultyError(f"The recording in {recording.folder} has no finished epoch yet; train for at least one.")
+    check_has_epochs(recording)
     classes = choose_class_names(recording, list(sources.values()))
-    sources = {name: _with_soft_labels(sources[name], recording, name) for name in recording.splits}
+    sources = {name: _with_soft_labels(sources[name], recording, name) for name in _in_order(recording)}
     sources = _with_one_kind_of_id(sources)
     duplicates = find_duplicates(recording, sources)
 
@@ -54,6 +54,11 @@ def build_audit(recording: Recording, sources: Mapping[str, Source], alpha: floa
         {each.name: scores_table(each, sources[each.name], duplicates.get(each.name), classes) for each in splits},
         {each.name: details_table(recording, each) for each in splits},
     )
+
+
+def _in_order(recording: Recording) -> list[str]:
+    """The training split first and those without labels last, since the first split is everyone's default."""
+    return sorted(recording.splits, key=lambda name: (recording.labels(name).max() < 0, recording.held_out(name)))
 
 
 def _recorded_cautions(recording: Recording) -> Iterator[str]:
@@ -79,20 +84,20 @@ def _with_soft_labels(source: Source, recording: Recording, split: str) -> Sourc
 
 def _score(recording: Recording, sources: Mapping[str, Source], alpha: float) -> tuple[list[Scored], bool]:
     n_classes = len(recording.class_names)
-    trained = [name for name in recording.splits if not recording.held_out(name)]
-    training_labels = recording.labels((trained or recording.splits)[0])
+    first = next(iter(sources))
+    training_labels = recording.labels(first)
     if not (training_labels >= 0).any():
-        raise DifficultyError(f"No row of {recording.splits[0]!r} has a label, so there is nothing to audit.")
+        raise DifficultyError(f"No row of {first!r} has a label, so there is nothing to audit.")
     null_probs = measures.label_frequencies(training_labels, n_classes, smoothing=1)
     counts = np.bincount(training_labels[training_labels >= 0], minlength=n_classes)
-    is_rare = bool(trained) & (counts < min(_FEWEST_ROWS_TO_DOUBT, counts.mean() / 2))
+    is_rare = (not recording.held_out(first)) & (counts < min(_FEWEST_ROWS_TO_DOUBT, counts.mean() / 2))
 
-    splits = [score_split(recording, name, null_probs) for name in recording.splits]
+    splits = [score_split(recording, name, null_probs) for name in sources]
     judged = [scored for scored in splits if scored.is_judged]
     if not judged:
         raise DifficultyError(f"No labelled row has logits in the recording in {recording.folder}; record again.")
     reference = next((scored for scored in judged if scored.held_out), judged[0])
-    has_learned = _has_learned(reference, null_probs)
+    has_learned = any(_has_learned(scored, null_probs) for scored in _witnesses(judged))
     if not has_learned:
         warnings.warn(
             "The model learned nothing that the class frequencies do not give, so it judges no row; "
@@ -118,6 +123,13 @@ def _rules(
     for rows in row_chunks(scored.logits.shape):
         scores = {name: column[rows] for name, column in scored.columns.items()}
         yield choose_rules(scores, None if votes is None else votes[rows], is_rare, has_learned)
+
+
+def _witnesses(judged: list[Scored]) -> list[Scored]:
+    """The splits that can show learning. Training rows can be memorised, so they count only if too few are held out."""
+    held_out = [scored for scored in judged if scored.held_out]
+    enough = any(np.count_nonzero(scored.judged_labels >= 0) >= _FEWEST_ROWS_TO_SHOW_LEARNING for scored in held_out)
+    return held_out if enough else judged
 
 
 def _has_learned(scored: Scored, null_probs: NDArray[np.float64]) -> bool:

@@ -17,7 +17,9 @@ _DEGREES = (
 def findings(summary: Figures) -> list[str]:
     sentences = [*_labels(summary), *_threshold_samples(summary), *_duplicates(summary), *_people(summary)]
     if summary["held_out_split"] is None:
-        sentences.append("No labelled rows were held out, so accuracy, usable information and calibration are unknown.")
+        sentences.append(
+            "No labelled held-out row was scored, so accuracy, usable information and calibration are unknown."
+        )
     else:
         held_out = summary["splits"][summary["held_out_split"]]
         sentences += _performance(held_out, summary["model_learned"])
@@ -34,11 +36,12 @@ def _labels(summary: Figures) -> Iterator[str]:
     if not summary["model_learned"]:
         yield "The model learned nothing beyond how common each class is, so it judges no row."
     if (estimate := summary["estimated_label_errors"]) is not None:
-        flagged = _count(summary["verdicts"]["mislabelled"], "row looks", "rows look")
-        others = (
-            f"; counting the less certain cases, about {estimate:,} labels ({estimate / summary['rows']:.1%}) are wrong"
-        )
-        yield f"{flagged} mislabelled{others if estimate > max(1, 1.1 * summary['verdicts']['mislabelled']) else ''}."
+        flagged = summary["verdicts"]["mislabelled"]
+        sentence = f"{_count(flagged, 'row looks', 'rows look')} mislabelled"
+        if estimate > max(1, 1.1 * flagged):
+            share = estimate / (summary["rows"] - sum(each["unlabelled"] for each in summary["splits"].values()))
+            sentence += f"; counting the less certain cases, about {estimate:,} labels ({share:.1%}) may be wrong"
+        yield f"{sentence}."
 
 
 def _threshold_samples(summary: Figures) -> Iterator[str]:
@@ -62,8 +65,9 @@ def _people(summary: Figures) -> Iterator[str]:
         return
     rows, uncertain = (sum(each[name] for each in with_votes) for name in ("rows", "uncertain_labels"))
     yield (
-        f"Of {rows:,} rows with votes, {summary['verdicts']['contested']:,} are contested, and on {uncertain:,} "
-        f"({uncertain / rows:.0%}) more votes could still change the majority (certainty below 0.99)."
+        f"{_count(summary['verdicts']['contested'], 'row is', 'rows are')} contested. More votes could still change "
+        f"the majority on {uncertain:,} of {_count(rows, 'row', 'rows')} with votes ({uncertain / rows:.0%}; certainty "
+        "below 0.99)."
     )
     votes = summary["splits"].get(summary["held_out_split"], {}).get("votes", with_votes[0])
     if "ua_accuracy" in votes:
@@ -82,10 +86,15 @@ def _people(summary: Figures) -> Iterator[str]:
 
 
 def _performance(figures: Figures, has_learned: bool) -> Iterator[str]:
-    yield (
-        f"The model gets {figures['accuracy']:.1%} of {figures['rows'] - figures['unlabelled']:,} held-out rows right, "
-        f"and finds {figures['v_information']:.2f} bits of usable information in a row."
-    )
+    rows, bits = sum(figures["calibration"]["bin_count"]), figures["v_information"]
+    accuracy = f"The model gets {figures['accuracy']:.1%} of {_count(rows, 'held-out row', 'held-out rows')} right"
+    if round(bits, 2) >= 0:
+        yield f"{accuracy}, and finds {bits:z.2f} bits of usable information per row."
+    else:
+        yield (
+            f"{accuracy}. Its probabilities fit the labels worse than the class frequencies do, so its usable "
+            f"information is below zero: {bits:.2f} bits per row."
+        )
     if has_learned and figures["confusions"] and (worst := figures["confusions"][0])["rows"] > 1:
         yield f"Its commonest mistake is to take {worst['label']} for {worst['predicted']} ({worst['rows']:,} rows)."
 
@@ -101,7 +110,11 @@ def _confidence(figures: Figures) -> Iterator[str]:
     else:
         bins = zip(calibration["bin_count"], calibration["bin_confidence"], strict=True)
         confidence = sum(count * mean for count, mean in bins if count) / sum(calibration["bin_count"])
-        sentence = f"It is {'over' if confidence > figures['accuracy'] else 'under'}confident: {measured}."
+        lead = confidence - figures["accuracy"]
+        fault = "overconfident" if lead > 0 else "underconfident"
+        if abs(lead) < ece / 3:
+            fault = "overconfident on some rows and underconfident on others"
+        sentence = f"It is {fault}: {measured}."
         if figures["temperature"] and figures["ece_after_temperature"] < ece:
             sentence += (
                 f" Dividing its logits by {figures['temperature']:.2f} brings that to "

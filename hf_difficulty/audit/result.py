@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from ..errors import DifficultyError
 from ..recording import Recording
-from .storage import read_audit
+from .storage import read_audit, with_early_exit
 
 if TYPE_CHECKING:
     from datasets import Dataset
@@ -43,8 +43,9 @@ class Audit:
         Args:
             recording: A `Recording`, or its folder.
             dataset: The recorded rows in their order, as a mapping from split to `Dataset` (or one `Dataset` for the
-                first split). With it, the scores show each row's text, and duplicates are found.
-            text: The columns to show. By default, those that hold strings.
+                training split). With it, the scores show each row's text, and duplicates are found. Streams will do,
+                and rows recorded with an `id_column` may come in any order.
+            text: The columns to show. By default, those that hold strings, other than ids and labels.
             votes: People's votes: the name of a column of `dataset`, or a mapping from split to counts of shape
                 `(n_rows, n_classes)`.
             alpha: The share of held-out rows whose conformal set may miss their label.
@@ -85,6 +86,7 @@ class Audit:
 
     @property
     def splits(self) -> list[str]:
+        """The training split first, and those without labels last."""
         return list(self._scores)
 
     @property
@@ -100,7 +102,8 @@ class Audit:
         """One line for each row of a split, in the rows' order. By default the first split."""
         from datasets import Dataset
 
-        return Dataset(self._table(self.splits[0] if split is None else split), fingerprint=uuid.uuid4().hex)
+        table = with_early_exit(self._table(self.splits[0] if split is None else split))
+        return Dataset(table, fingerprint=uuid.uuid4().hex)
 
     def _table(self, split: str) -> pa.Table:
         if split not in self._scores:

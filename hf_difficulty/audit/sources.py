@@ -1,8 +1,10 @@
 """What is known of a recording's rows besides their logits: text, position in the file, ids and votes."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,11 +18,11 @@ from ..errors import DifficultyError
 from ..measures._validation import as_votes
 from ..recording import Recording
 from ..recording.manifest import damaged
+from .given import label_column, recorded_rows, text_columns
 from .storage import file_stems
 
 _FOLDER = "source"
 _FORMAT_VERSION = 1
-_LABEL_COLUMNS = ("label", "labels")
 
 
 @dataclass(frozen=True)
@@ -56,48 +58,63 @@ def gather_sources(
     recording: Recording, dataset: Any, text: str | Sequence[str] | None, votes: str | Mapping[str, Any] | None
 ) -> dict[str, Source]:
     """Join what the caller gave to what is stored beside the recording, after checking that it is the same rows."""
-    sources = {split: Source(ids=recording.ids(split)) for split in recording.splits} | load_sources(recording)
-    for split, rows in _by_split(recording, dataset, "dataset").items():
-        if len(rows) != (n_rows := len(recording.labels(split))):
-            raise DifficultyError(
-                f"The data for {split!r} has {len(rows):,} rows but {n_rows:,} were recorded; give the same rows."
-            )
-        if isinstance(rows, LabelledData):
-            source = _in_recorded_classes(source_of(rows), rows.labels, recording, split)
-        else:
-            source = _source_of_dataset(rows, recording, split, text, votes if isinstance(votes, str) else None)
-        known = sources[split]
-        sources[split] = replace(known, **{name: value for name, value in vars(source).items() if _is_set(value)})
 
-    if isinstance(votes, str):
-        if all(source.votes is None for source in sources.values()):
-            raise DifficultyError(f"No split of `dataset` has a column {votes!r}; name the one that holds the votes.")
-        return sources
-    for split, given in _by_split(recording, votes, "votes").items():
+    def read_rows(rows: Any, split: str) -> Source:
+        if not isinstance(rows, LabelledData):
+            return _source_of_dataset(rows, recording, split, text, votes if isinstance(votes, str) else None)
+        _check_length(len(rows), recording, split)
+        return _in_recorded_classes(source_of(rows), rows.labels, recording, split)
+
+    def read_counts(given: Any, split: str) -> Source:
         counts, shape = as_votes(given), (len(recording.labels(split)), len(recording.class_names))
         if counts.shape != shape:
             raise DifficultyError(f"The votes for {split!r} must be counts of shape {shape}, not {counts.shape}.")
-        sources[split] = replace(sources[split], votes=counts, judgements=None)
+        return Source(votes=counts)
+
+    sources = {split: Source(ids=recording.ids(split)) for split in recording.splits} | load_sources(recording)
+    for split, source in _by_split(recording, dataset, "dataset", read_rows).items():
+        given = {name: value for name, value in vars(source).items() if _is_set(value)}
+        sources[split] = replace(sources[split], **given)
+    if not isinstance(votes, str):
+        for split, source in _by_split(recording, votes, "votes", read_counts).items():
+            sources[split] = replace(sources[split], votes=source.votes, judgements=None)
+    elif all(source.votes is None for source in sources.values()):
+        raise DifficultyError(f"No split of `dataset` has a column {votes!r}; name the one that holds the votes.")
     return sources
+
+
+def main_split(recording: Recording) -> str:
+    """The split that data without a split's name belongs to: the one trained on, or else the first."""
+    check_has_epochs(recording)
+    return min(recording.splits, key=recording.held_out)
+
+
+def check_has_epochs(recording: Recording) -> None:
+    if not recording.splits:
+        raise DifficultyError(f"The recording in {recording.folder} has no finished epoch yet; train for at least one.")
 
 
 def _is_set(value: Any) -> bool:
     return value is not None and (not isinstance(value, dict | tuple) or bool(value))
 
 
-def _by_split(recording: Recording, given: Any, name: str) -> dict[str, Any]:
+def _by_split(recording: Recording, given: Any, name: str, read: Callable[[Any, str], Source]) -> dict[str, Source]:
     if given is None:
         return {}
     if not isinstance(given, Mapping):
-        return {recording.splits[0]: given}
-    found = {split: given[split] for split in recording.splits if split in given}
+        given = {main_split(recording): given}
+    found = {split: read(given[split], split) for split in recording.splits if split in given}
     others = [key for key in given if key not in found]
-    if "eval" in recording.splits and "eval" not in found:  # the Trainer's name for a DatasetDict's "validation"
-        fitting = [key for key in others if len(given[key]) == len(recording.labels("eval"))]
-        if fitting:
-            return {**found, "eval": given["validation" if "validation" in fitting else fitting[0]]}
+    if "eval" in recording.splits and "eval" not in found:  # the Trainer's name for any one split of a DatasetDict
+        for key in sorted(others, key=lambda key: key != "validation"):
+            with suppress(DifficultyError):
+                return {**found, "eval": read(given[key], "eval")}
     if others and len(found) < len(recording.splits):
-        raise DifficultyError(f"`{name}` has a split {others[0]!r}, but the recorded ones are {recording.splits}.")
+        missing = next(split for split in recording.splits if split not in found)
+        raise DifficultyError(
+            f"`{name}` has a split {others[0]!r}, but the recorded ones are {recording.splits}; "
+            f"give the same rows under the same names, such as {missing!r}."
+        )
     return found
 
 
@@ -105,47 +122,29 @@ def _source_of_dataset(
     dataset: Any, recording: Recording, split: str, text: str | Sequence[str] | None, votes: str | None
 ) -> Source:
     """Read the dataset that a Trainer was given, whatever else it holds."""
-    table = _as_table(dataset)
-    label = next((name for name in _LABEL_COLUMNS if name in table.column_names), None)
-    ids = recording.ids(split)
-    if text is None:
-        names = [
-            column.name
-            for column in table.schema
-            if column.type in (pa.string(), pa.large_string())
-            and column.name not in (label, votes)
-            and (ids is None or table[column.name][:100].to_pylist() != ids[:100].tolist())
-        ]
-    else:
-        names = [text] if isinstance(text, str) else list(text)
-        if missing := [name for name in names if name not in table.column_names]:
-            raise DifficultyError(f"The data for {split!r} has no column {missing[0]!r}, only {table.column_names}.")
-
-    class_names = getattr(getattr(dataset, "features", {}).get(label), "names", None)
-    if class_names and len(class_names) != len(recording.class_names):
-        class_names = None
+    table = recorded_rows(dataset, recording, split, votes)
+    _check_length(len(table), recording, split)
+    names, label = text_columns(table, recording, split, text, votes), label_column(table)
+    source = Source(table.select(names) if names else None)
     if label and pa.types.is_integer(table[label].type):
-        labels = table[label].fill_null(-1).to_numpy()
-        _check_same_labels(np.maximum(labels, -1), recording, split)
-
-    source = Source(table.select(names) if names else None, class_names=class_names)
+        _check_same_labels(table[label].cast(pa.int64()).fill_null(-1).to_numpy(), recording, split)
+        class_names = getattr((getattr(dataset, "features", None) or {}).get(label), "names", ())
+        source = replace(source, class_names=class_names if len(class_names) == len(recording.class_names) else None)
+    elif label and table[label].null_count < len(table):
+        cells = table[label].combine_chunks().dictionary_encode()
+        source = replace(source, class_names=cells.dictionary.to_pylist())
+        source = _in_recorded_classes(source, cells.indices.fill_null(-1).to_numpy(), recording, split)
     if votes in table.column_names:
         counted = read_votes(table.select([votes]), votes, classes=choose_class_names(recording, [source]))
         source = replace(source, votes=counted.counts, judgements=counted.judgements)
     return source
 
 
-def _as_table(dataset: Any) -> pa.Table:
-    if hasattr(dataset, "with_format"):
-        return dataset.with_format("arrow")[:]
-    if hasattr(dataset, "iloc"):
-        return pa.Table.from_pandas(dataset, preserve_index=False)
-    rows = (dataset[index] for index in range(len(dataset)))
-    plain = [
-        {name: value for name, value in row.items() if isinstance(value, str | int)} if isinstance(row, Mapping) else {}
-        for row in rows
-    ]
-    return pa.Table.from_pylist(plain)
+def _check_length(n_rows: int, recording: Recording, split: str) -> None:
+    if n_rows != (n_recorded := len(recording.labels(split))):
+        raise DifficultyError(
+            f"The data for {split!r} has {n_rows:,} rows but {n_recorded:,} were recorded; give the same rows."
+        )
 
 
 def _check_same_labels(labels: NDArray[np.int64], recording: Recording, split: str) -> None:
@@ -185,14 +184,23 @@ def choose_class_names(recording: Recording, sources: Sequence[Source]) -> list[
     """The model's names for its classes, unless they are mere numbers and the data has better ones."""
     names = recording.class_names
     if all(name in (str(index), f"LABEL_{index}") for index, name in enumerate(names)):
-        return next((list(source.class_names) for source in sources if source.class_names), names)
+        # A source knows only the classes of its own rows, and leaves the others as they were.
+        offers = zip(names, *(source.class_names for source in sources if source.class_names), strict=True)
+        better = [next((other for other in others if other != name), name) for name, *others in offers]
+        if len(set(better)) == len(names):
+            return better
     return names
 
 
 def save_sources(recording: Recording, sources: Mapping[str, Source]) -> None:
     """Keep the rows inside the recording's folder, so that the audit can be made again from it alone."""
-    folder = recording.folder / _FOLDER
-    folder.mkdir(exist_ok=True)
+    write_sources(recording.folder, sources)
+
+
+def write_sources(recording_folder: Path, sources: Mapping[str, Source]) -> None:
+    """`save_sources`, for a recording that cannot be opened yet, as it has no finished epoch."""
+    folder = recording_folder / _FOLDER
+    folder.mkdir(parents=True, exist_ok=True)
     index: dict[str, Any] = {}
     for split, stem in file_stems(sources).items():
         source = sources[split]

@@ -32,32 +32,44 @@ def file_stems(splits: Iterable[str]) -> dict[str, str]:
     return stems
 
 
+def with_early_exit(scores: pa.Table) -> pa.Table:
+    """Readers can count on this column, so it is there, empty, even where no layers were recorded."""
+    if "early_exit" in scores.column_names:
+        return scores
+    return scores.add_column(scores.column_names.index("region") + 1, "early_exit", pa.nulls(len(scores), pa.float32()))
+
+
 def check_destination(folder: Path) -> None:
     """Refuse a folder in which an audit would replace files that no audit wrote."""
     if folder.exists() and not folder.is_dir():
         raise DifficultyError(f"{folder} is a file; give a folder to write the audit to.")
     taken = [name for name in (SUMMARY_NAME, "README.md", "report.html", *_TABLES) if (folder / name).exists()]
-    if taken and not _holds_audit(folder):
+    if taken and not _audited_splits(folder):
         raise DifficultyError(f"{folder} holds a {taken[0]} that is not from an audit; choose another folder.")
 
 
-def _holds_audit(folder: Path) -> bool:
+def _audited_splits(folder: Path) -> list[str]:
+    """The splits of the audit in a folder; none if it holds no audit."""
     try:
-        return {"format_version", "verdicts"} <= json.loads((folder / SUMMARY_NAME).read_bytes()).keys()
-    except (OSError, ValueError, AttributeError):
-        return False
+        summary = json.loads((folder / SUMMARY_NAME).read_bytes())
+        return list(summary["splits"]) if {"format_version", "verdicts"} <= summary.keys() else []
+    except (OSError, ValueError, AttributeError, KeyError, TypeError):
+        return []
 
 
 def write_audit(folder: Path, parts: Parts) -> None:
     """Write everything under another name first, so that a full disk leaves an earlier audit whole."""
     summary, *tables = parts
     folder.mkdir(parents=True, exist_ok=True)
+    earlier = file_stems(_audited_splits(folder)).values()
     drafts = {folder / SUMMARY_NAME: folder / f".{SUMMARY_NAME}"}
     try:
         text = json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False)
         drafts[folder / SUMMARY_NAME].write_text(text + "\n", encoding="utf-8")
         for kind, by_split in zip(_TABLES, tables, strict=True):
             schema = pa.unify_schemas([table.schema for table in by_split.values()], promote_options="permissive")
+            if kind == "scores":
+                schema = with_early_exit(schema.empty_table()).schema
             for split, stem in file_stems(by_split).items():
                 draft = drafts[folder / kind / f"{stem}.parquet"] = folder / f".{kind}-{stem}"
                 _write_table(by_split[split], draft, schema)
@@ -67,8 +79,8 @@ def write_audit(folder: Path, parts: Parts) -> None:
     finally:
         for draft in drafts.values():
             draft.unlink(missing_ok=True)
-    for stale in {path for kind in _TABLES for path in (folder / kind).glob("*.parquet")} - drafts.keys():
-        stale.unlink()
+    for stale in {folder / kind / f"{stem}.parquet" for kind in _TABLES for stem in earlier} - drafts.keys():
+        stale.unlink(missing_ok=True)
 
 
 def read_audit(folder: Path) -> Parts:

@@ -47,7 +47,7 @@ def summarise(
         "provenance": {
             **{key: value for key, value in plain(recording.metadata).items() if key != "notes"},
             "audited_by": f"hf_difficulty {__version__}",
-            "null_model": "label frequencies, plus one",
+            "null_model": f"label frequencies of {next(iter(splits))}, plus one",
             "logits": {name: recording.logits_source(name) for name in splits},
             "predictions": {
                 name: "last recorded logits" if recording.kept_logits(name) is None else "kept model" for name in splits
@@ -129,7 +129,7 @@ def _by_class(scored: Scored, classes: Sequence[str], alpha: float) -> dict[str,
             "empty_rate": (size == 0).mean(),
             "by_class": {
                 classes[k]: {"rows": rows[k], "coverage": coverage[k], "mean_set_size": mean_size[k]}
-                for k in np.flatnonzero(rows)
+                for k in np.flatnonzero(rows).tolist()
             },
         }
     return figures

@@ -47,10 +47,11 @@ def _scores_batch(
     n_rows = rows.stop - rows.start
     columns = {name: _numbers(values[name]) for name in _IN_ORDER if name in values}
     columns |= {name: _names(values[name], classes) for name in ("label", "predicted", "suggested_label")}
-    other = np.where(values["suggested_label"] >= 0, values["suggested_label"], values["rival"])
+    verdict = VERDICT_OF_RULE[values["rule"]]
+    other = np.where(verdict == VERDICTS.index("mislabelled"), values["suggested_label"], values["rival"])
     conflict = duplicates.conflict[rows] if duplicates else np.zeros(n_rows, bool)
     columns |= {
-        "verdict": _names(VERDICT_OF_RULE[values["rule"]], VERDICTS),
+        "verdict": _names(verdict, VERDICTS),
         "reason": reasons(values["rule"], other, conflict, classes),
         "region": _names(values["region"], measures.REGIONS),
         "forgetting_events": columns["forgetting_events"].cast(pa.int32()),

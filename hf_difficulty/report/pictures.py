@@ -16,7 +16,7 @@ def save_pictures(audit: Audit, folder: Path) -> list[str]:
     wanted = {
         "data_map": True,
         "reliability_diagram": audit.summary["held_out_split"] is not None,
-        "pvi_distribution": True,
+        "pvi_distribution": audit.summary["splits"][plots._held_out(audit, None)]["accuracy"] is not None,
         "accuracy_by_layer": any("accuracy_by_layer" in each for each in splits),
         "accuracy_by_reliability": "by_reliability" in held_out.get("votes", {}),
     }

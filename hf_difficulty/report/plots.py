@@ -47,9 +47,11 @@ def data_map(audit: Audit, split: str | None = None, *, ax: Axes | None = None) 
     finish(ax, "Variability over epochs", "Confidence in the given label")
 
     top, right = ax.inset_axes((0, 1.02, 1, 0.13), sharex=ax), ax.inset_axes((1.02, 0, 0.11, 1), sharey=ax)
-    for margin, name, end, way in ((top, "variability", 0.5, "vertical"), (right, "confidence", 1, "horizontal")):
-        margin.stairs(*np.histogram(_values(table, name), 50, (0, end)), fill=True, color="#b9c0c7", orientation=way)
-        margin.axis("off")
+    bars: dict[str, Any] = {"fill": True, "color": "#b9c0c7"}
+    top.stairs(*np.histogram(_values(table, "variability"), 50, (0, 0.5)), **bars)
+    right.stairs(*np.histogram(_values(table, "confidence"), 50, (0, 1)), orientation="horizontal", **bars)
+    top.axis("off")
+    right.axis("off")
     top.set_title(literal(f"Data map of {split}"), loc="left", fontweight="bold")
     return ax
 

@@ -3,6 +3,7 @@
 import hashlib
 import warnings
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -42,7 +43,8 @@ def _candidates(audit: Audit, split: str) -> pa.Table:
         return np.asarray(pc.is_in(table["verdict"], pa.array(verdicts)))
 
     conflict = np.asarray(table["duplicate_conflict"]) if "duplicate_conflict" in table.column_names else False
-    tier = np.select([has_verdict(_DOUBTFUL[:1]), conflict, has_verdict(_DOUBTFUL)], np.int8([0, 1, 2]), np.int8(3))
+    tiers: list[Any] = [has_verdict(_DOUBTFUL[:1]), conflict, has_verdict(_DOUBTFUL)]
+    tier = np.select(tiers, [np.int8(index) for index in range(len(tiers))], np.int8(len(tiers)))
     keys = pa.table({"tier": tier, "label_error": table["label_error"].fill_null(-1), "aum": table["aum"]})
     chosen = np.sort(pc.select_k_unstable(keys, min(_MOST_ROWS, len(table)), _ORDER))
     is_chosen = np.zeros(len(table), bool)

@@ -1,3 +1,4 @@
+import itertools
 import json
 
 import numpy as np
@@ -197,6 +198,8 @@ def test_a_trainers_dataset_gives_text_names_and_votes(tmp_path):
         (lambda rows: {"dataset": rows, "text": "sentence"}, "no column 'sentence'"),
         (lambda rows: {"dataset": rows, "votes": "raters"}, "column 'raters'"),
         (lambda rows: {"votes": {"eval": np.ones((100, 2))}}, r"shape \(100, 3\)"),
+        (lambda rows: {"dataset": "rows.csv"}, "not a path"),
+        (lambda rows: {"dataset": rows.add_column("words", [["a"]] * 100), "text": "words"}, "columns of strings"),
         (lambda rows: {"alpha": 2}, "alpha"),
     ],
 )
@@ -215,3 +218,90 @@ def test_a_handful_of_rows_and_one_epoch(tmp_path, n_rows):
     assert len(audit.scores()) == n_rows
     assert any("one epoch" in warning for warning in audit.summary["warnings"])
     json.dumps(audit.summary, allow_nan=False)
+
+
+def test_the_order_in_which_splits_were_recorded_does_not_matter(tmp_path):
+    run = simulate(200)
+    record(tmp_path, run.logits[:50], np.full(50, -1), "test")
+    assert hd.Audit.from_recording(record(tmp_path, run.logits[:80], run.labels[:80])).splits == ["eval", "test"]
+    audit = hd.Audit.from_recording(record(tmp_path, run.logits, run.labels, "train"), ["text"] * 200)
+    assert audit.splits == ["train", "eval", "test"]
+    assert list(audit.scores()["text"]) == ["text"] * 200
+    assert set(audit.scores()["early_exit"]) == {None}
+
+
+@pytest.mark.filterwarnings("ignore:alpha=0.1 needs", "ignore:The model is too weak")
+@pytest.mark.parametrize("first", ["tiny", "foreign"])
+def test_one_poor_held_out_split_does_not_silence_the_verdicts(tmp_path, first):
+    run = simulate(300, strength=4)
+    recording = record(tmp_path, run.logits, run.labels, "train")
+    if first == "tiny":
+        recording = record(tmp_path, run.logits[:1], run.labels[:1])
+    else:
+        record(tmp_path, run.logits[:100], (run.truth[:100] + 1) % 3, "foreign")
+        recording = record(tmp_path, run.logits, run.labels)
+    assert hd.Audit.from_recording(recording).summary["splits"]["train"]["verdicts"]["mislabelled"] > 20
+
+
+def test_reasons_say_what_the_votes_say(tmp_path):
+    run = simulate(600, strength=5)
+    votes = np.zeros((600, 3), int)
+    run.logits[:3], run.labels[:3], votes[:3] = [0, 5, 0], 0, [[1, 1, 0], [10, 0, 0], [0, 0, 9]]
+    assert audit_of(tmp_path, run.logits, run.labels, votes=votes).scores()["reason"][:3] == [
+        "The votes leave it open, and the model points to dog.",
+        "The model prefers dog, but the votes back the label.",
+        "The votes point to eel.",
+    ]
+
+
+def test_findings_count_only_the_rows_that_were_scored(tmp_path):
+    run = simulate(400)
+    run.logits[:100] = np.nan
+    findings = " ".join(audit_of(tmp_path, 10 * run.logits, run.labels).summary["findings"])
+    assert "of 300 held-out rows" in findings
+    assert "usable information is below zero" in findings
+
+
+def test_ids_and_label_names_do_not_hide_duplicates(tmp_path):
+    run = simulate(100)
+    run.labels[:2] = [0, 1]
+    names = [CLASSES[label] for label in run.labels]
+    columns = {"pairID": list(map(str, range(100))), "text": ["twin", "twin", *map(str, range(98))]}
+    dataset = Dataset.from_dict({**columns, "label_text": names, "label": names})
+    recording = record(tmp_path, run.logits, run.labels)
+    audit = hd.Audit.from_recording(recording, dataset)
+    assert (audit.text_columns, audit.class_names) == (["text"], list(CLASSES))
+    assert sum(audit.scores()["duplicate_conflict"]) == 2
+    with pytest.raises(hd.DifficultyError, match="same order"):
+        hd.Audit.from_recording(recording, dataset.shuffle(seed=0))
+
+
+def test_a_class_gets_its_name_from_whichever_split_has_it(tmp_path):
+    run, dataset = simulate(300, strength=6, noise=0), {}
+    for split, rows in {"train": run.labels < 2, "eval": slice(None)}.items():
+        recording = record(tmp_path, run.logits[rows], run.labels[rows], split)
+        dataset[split] = [{"label": CLASSES[label]} for label in run.labels[rows]]
+    assert hd.Audit.from_recording(recording, dataset).class_names == list(CLASSES)
+
+
+def test_the_evaluated_split_of_a_dataset_dict_is_known_by_its_labels(tmp_path):
+    run = simulate(100)
+    test = Dataset.from_dict({"text": list(map(str, range(100))), "label": run.labels})
+    given = DatasetDict(validation=test.shuffle(seed=0), test=test)
+    assert audit_of(tmp_path, run.logits, run.labels, dataset=given).scores()["text"][:3] == ["0", "1", "2"]
+
+
+@pytest.mark.parametrize("by_id", [False, True])
+def test_an_endless_stream_gives_its_rows(tmp_path, by_id):
+    run = simulate(100)
+    rows = [
+        {"key": row, "text": f"text {row}", "label": run.labels[row], "raters": run.votes[row]} for row in range(100)
+    ]
+    recording = record(tmp_path, run.logits, run.labels, ids=range(100) if by_id else None)
+    if by_id:
+        recording.metadata["difficulty"] = {"id_column": "key"}
+        with pytest.raises(hd.DifficultyError, match="no row whose key is '0'"):
+            hd.Audit.from_recording(recording, rows[1:])
+    audit = hd.Audit.from_recording(recording, itertools.cycle(rows[::-1] if by_id else rows), votes="raters")
+    assert list(audit.scores()["text"]) == [row["text"] for row in rows]
+    assert list(audit.scores()["votes"]) == run.votes.tolist()

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 
+import pyarrow.parquet as pq
 import pytest
 from datasets import load_dataset
 from huggingface_hub import DatasetCard
@@ -99,6 +100,14 @@ def test_an_edited_review_is_never_lost(saved, copy):
     with pytest.warns(hd.DifficultyWarning, match="review.1.csv"):
         hd.save_report(saved[0], copy)
     assert review(copy, "review.1.csv") == [{"split": "train", "row": "1", "new_label": "cat"}]
+
+
+def test_a_new_audit_removes_only_the_last_ones_tables(copy, tmp_path):
+    (copy / "scores" / "mine.parquet").write_text("a selection")
+    run = simulate(150)
+    hd.save_report(hd.Audit.from_recording(hd.Recording.from_logits(tmp_path / "new", run.logits, run.labels)), copy)
+    assert sorted(path.name for path in (copy / "scores").iterdir()) == ["eval.parquet", "mine.parquet"]
+    assert pq.read_table(copy / "scores" / "eval.parquet")["early_exit"].null_count == 150
 
 
 def test_someone_elses_readme_is_left_alone(saved, tmp_path):

@@ -2,6 +2,7 @@
 
 import tempfile
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..audit import Audit
-from ..audit.sources import save_sources, source_of
+from ..audit.sources import save_sources, source_of, write_sources
 from ..audit.storage import check_destination
 from ..data import DataOptions, LabelledData, hold_out, read_splits
 from ..report import save_report
@@ -95,8 +96,11 @@ def audit_splits(
     from .finetune import fine_tune  # only now, so that a mistake in the data is reported without waiting for torch
 
     with tempfile.TemporaryDirectory() as scratch:
-        recording, notes = fine_tune(train, held_out, out or Path(scratch), training, reporter, save_model=bool(out))
         sources = {name: source_of(data) for name, data in splits.items()}
+        keep_rows = partial(write_sources, sources=sources)  # at once, or a run cut short could not name its rows
+        recording, notes = fine_tune(
+            train, held_out, out or Path(scratch), training, reporter, save_model=bool(out), on_start=keep_rows
+        )
         sources["train"] = replace(sources["train"], notes=(*train.notes, *notes))
         save_sources(recording, sources)
         if aum_threshold:

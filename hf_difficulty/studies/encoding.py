@@ -119,6 +119,9 @@ def load_pretrained(data: LabelledData, options: TrainOptions) -> Pretrained:
     # RoBERTa's kind reserves two positions.
     positions = getattr(model.config, "max_position_embeddings", None) or options.max_length + 2
     max_length = min(options.max_length, tokenizer.model_max_length, positions - 2)
+    is_pair = len(data.text_columns) + bool(data.choice_columns) > 1
+    if max_length < (fewest := tokenizer.num_special_tokens_to_add(pair=is_pair) + 1 + is_pair):
+        raise DifficultyError(f"--max-length is {max_length}, which leaves no room for text; give {fewest} or more.")
     collator = (
         transformers.DataCollatorForMultipleChoice if data.choice_columns else transformers.DataCollatorWithPadding
     )

@@ -1,7 +1,7 @@
 """One recorded fine-tune: the step that every study shares."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -35,12 +35,14 @@ def fine_tune(
     *,
     save_model: bool = True,
     best_on: str | None = None,
+    on_start: Callable[[Path], None] | None = None,
     **difficulty: Any,
 ) -> tuple[Recording, list[str]]:
     """Train on the labelled rows of `train`, and keep the last epoch, so that no held-out row chooses the model.
 
     Writes `recording/`, and where wanted `model/` and `checkpoints/epoch-N/`, under `folder`. `difficulty` holds
     options of `DifficultyConfig`. With `best_on`, `model/` is instead from the `best_epoch` of that held-out split.
+    `on_start` gets the recording's folder after the first step.
 
     Returns:
         The recording, and notes on what was done to the rows.
@@ -68,6 +70,8 @@ def fine_tune(
         if save_model and best_on:
             move_aside(folder / "model")
             trainer.add_callback(best := _BestCheckpoint(pretrained, folder, best_on))
+        if on_start:
+            trainer.add_callback(_AfterFirstStep(lambda: on_start(folder / "recording")))
         for note in notes:
             reporter.note(note)
         reporter.note(
@@ -143,8 +147,8 @@ class _StudyTrainer(DifficultyTrainer):
     def _announce(self, message: str) -> None:
         self._reporter.note(message)
 
-    def _on_snapshot_batch(self, split: str, done: int, total: int) -> None:
-        self._reporter.advance(f"Scoring {split}", done, total)
+    def _on_snapshot_batch(self, split: str, done: int, total: int | None) -> None:
+        self._reporter.advance(f"Scoring {split}", done, total or done)
 
 
 class _Estimate:
@@ -166,6 +170,15 @@ class _Estimate:
             self._is_told = True
             self._reporter.note(f"This will take {duration(seconds / self._tokens * self._total_tokens)}.")
         self._tokens += tokens
+
+
+class _AfterFirstStep(TrainerCallback):
+    def __init__(self, action: Callable[[], None]) -> None:
+        self._action = action
+
+    def on_step_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        if state.global_step == 1:
+            self._action()
 
 
 class _EpochCheckpoints(TrainerCallback):

@@ -1,4 +1,4 @@
-"""Notes and progress bars on stderr, for terminals, logs and notebooks."""
+"""Notes and progress bars for terminals, logs and notebooks. They go to stdout: stderr is for what went wrong."""
 
 import time
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ class Reporter:
     """Tells the person waiting what is going on. Where bars cannot be drawn, it prints a line now and then."""
 
     def __init__(self, *, quiet: bool = False) -> None:
-        self._console = Console(stderr=True, quiet=quiet, markup=False, highlight=False, emoji=False)
+        self._console = Console(quiet=quiet, markup=False, highlight=False, emoji=False)
         self._bars = Progress(
             TextColumn("{task.description}", markup=False),
             BarColumn(),

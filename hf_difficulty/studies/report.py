@@ -1,10 +1,11 @@
 """From a finished recording to an audit folder."""
 
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from ..audit import Audit
-from ..audit.sources import load_sources
+from ..audit.sources import load_sources, main_split
 from ..audit.storage import check_destination
 from ..data import DataOptions, LabelledData, read_labelled, read_splits
 from ..data.opening import open_source
@@ -38,10 +39,12 @@ def _open(folder: Path, scratch: Path) -> Recording:
 def _read_data(
     recording: Recording, source: str | None, eval_source: str | None, reading: DataOptions
 ) -> dict[str, LabelledData] | None:
-    held_out = [name for name in recording.splits if recording.held_out(name)]
-    given = {recording.splits[0]: source} if source else {}
+    given = {main_split(recording): source} if source else {}
+    held_out = [name for name in recording.splits if recording.held_out(name) and name not in given]
+    if not (source or eval_source) and (flags := list(reading.to_dict())):
+        raise DifficultyError(f"--{flags[0].replace('_', '-')} says how to read a file; give it with --data or --eval.")
     if eval_source:
-        if not held_out or held_out[0] in given:
+        if not held_out:
             raise DifficultyError(f"The recording has only the split {recording.splits[0]!r}; give --data alone.")
         given[held_out[0]] = eval_source
 
@@ -55,6 +58,6 @@ def _read_data(
     if source and eval_source:
         train, evaluation = read_splits(source, eval_source, reading)
         return {name: data for name, data in zip(given, (train, evaluation), strict=True) if data is not None}
-    if eval_source and (reading.eval_text or reading.eval_label):
-        reading = reading.for_evaluation()
+    if eval_source:  # for a file read alone, --label serves as well as --eval-label
+        reading = replace(reading, **reading.for_evaluation().to_dict())
     return {name: read_labelled(path, reading) for name, path in given.items()}

@@ -11,6 +11,7 @@ from transformers import ViTConfig, ViTImageProcessor, ViTModel, pipeline
 import hf_difficulty as hd
 from hf_difficulty.studies.demo import write_lexicon
 from hf_difficulty.studies.options import TrainOptions
+from hf_difficulty.studies.progress import Reporter
 from tests.audit.helpers import CLASSES, simulate
 from tests.studies.helpers import TOPICS, TRAINING, TRAINING_FLAGS, run_command, tiny_model, topic_rows, write_rows
 
@@ -89,6 +90,40 @@ def test_report_joins_a_trainers_recording_to_files(tmp_path, capsys):
     assert "same order" in capsys.readouterr().err
 
 
+def test_report_gives_each_file_to_its_own_split(tmp_path, capsys):
+    run, files = simulate(150), {}
+    for split, rows in {"eval": range(50), "train": range(50, 150)}.items():
+        hd.Recording.from_logits(tmp_path / "run", run.logits[rows], run.labels[rows], split, split == "eval")
+        cells = [{"a": f"first {row}", "b": f"second {row}", "c": run.labels[row]} for row in rows]
+        files[split] = write_rows(tmp_path / f"{split}.csv", cells)
+    command = ("report", tmp_path / "run", "--out", tmp_path / "out", "--text", "b")
+    assert run_command(*command) == 2
+    assert "--text says how to read a file" in capsys.readouterr().err
+    assert run_command(*command, "--label", "c", "--data", files["train"]) == 0
+    assert hd.Audit.open(tmp_path / "out").scores("train")["b"][0] == "second 50"
+    assert run_command(*command, "--eval-label", "c", "--eval", files["eval"]) == 0
+    assert hd.Audit.open(tmp_path / "out").scores("eval")["b"][0] == "second 0"
+
+
+@BARELY_TRAINED
+def test_an_interrupted_audit_still_knows_its_rows(audited, model, tmp_path, monkeypatch):
+    def interrupt(self, name, done, total):
+        if name == "Training" and done == total:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(Reporter, "advance", interrupt)
+    data, rows, _ = audited
+    assert run_command("audit", data, "--text", "text", "--out", tmp_path, "--model", model, "--epochs", 2) == 130
+    assert run_command("report", tmp_path, "--out", tmp_path) == 0
+    assert [row["text"] for row in all_scores(tmp_path)] == [row["text"] for row in rows]
+
+
+@pytest.mark.parametrize("arguments", [[], ["--help"], ["audit", "--help"]])
+def test_help(capsys, arguments):
+    assert run_command(*arguments) == 0
+    assert "Usage" in capsys.readouterr().out
+
+
 def test_report_reads_cartographys_files(tmp_path):
     run = simulate(150)
     recording = hd.Recording.from_logits(tmp_path / "recording", run.logits, run.labels, "train", False, CLASSES)
@@ -147,7 +182,7 @@ def test_an_image_folder(tmp_path, capsys):
 @BARELY_TRAINED
 def test_the_demo(model, tmp_path, capsys):
     assert run_command("demo", "--out", tmp_path, "--model", model, "--max-rows", 300, "--epochs", 2) == 0
-    assert "offensive words" in capsys.readouterr().err
+    assert "offensive words" in capsys.readouterr().out
     audit = hd.Audit.open(tmp_path)
     assert audit.summary["verdicts"]["contested"] > 0
     assert {sum(votes) for votes in audit.scores()["votes"]} == {10}
@@ -173,16 +208,19 @@ def test_a_second_audit_keeps_the_first_recording_and_model(audited, model, tmp_
     [
         (["--label", "nope"], "nope"),
         (["--epochs", "0"], "--epochs"),
+        (["--epochs", "many"], "--epochs"),
+        (["--no-such-flag"], "hf-difficulty audit --help"),
         (["--learning-rate", "nan"], "--learning-rate"),
+        (["--max-length", "2"], "3 or more"),
         (["--eval", "missing.csv"], "missing.csv"),
         (["--model", "/no/such/folder"], "--model"),
     ],
 )
-def test_a_mistake_is_one_line_and_exit_code_2(audited, tmp_path, capsys, flags, message):
-    assert run_command("audit", audited[0], "--text", "text", "--out", tmp_path / "out", *flags) == 2
-    last_line = capsys.readouterr().err.splitlines()[-1]
-    assert last_line.startswith("Error: ")
-    assert message in last_line
+def test_a_mistake_is_one_line_and_exit_code_2(audited, model, tmp_path, capsys, flags, message):
+    assert run_command("audit", audited[0], "--text", "text", "--out", tmp_path / "out", "--model", model, *flags) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert line.startswith("Error: ")
+    assert message in line
     assert not (tmp_path / "out").exists()
 
 

@@ -22,7 +22,7 @@ from .explorer_sample import choose_rows
 from .explorer_scores import AXES, SCORES, compare_axes
 
 _TEXTS_IN_A_BLOCK = 1024
-_FIRST_DRAWN = ("verdict", "variability", "confidence", "entropy")
+_FIRST_DRAWN = ("verdict", "variability", "confidence")
 _CLASS_COLUMNS = ("label", "predicted", "suggested_label")
 _NAME_COLUMNS = ("reason", "region")
 _OTHER_NUMBERS = ("row", "duplicate_group", "duplicate_conflict", "leaked")

@@ -160,6 +160,22 @@ def test_a_box_selects_the_rows_inside_it(explorer, audit, rows):
     explorer.expect_rows("1,300 rows")
 
 
+def test_the_wheel_zooms_around_the_pointer_and_a_drag_moves(explorer, audit):
+    tab = explorer.open(audit).tab
+    anchor, other = explorer.place(0.1, 0.5), explorer.place(0.12, 0.5)
+    explorer.click("Drag to move")
+    tab.mouse.move(*anchor)
+    tab.mouse.wheel(0, -100)
+    expect(tab.get_by_role("button", name="Reset the zoom")).to_be_enabled()
+    assert explorer.place(0.1, 0.5) == pytest.approx(anchor, abs=1)
+    assert explorer.place(0.12, 0.5)[0] > other[0] + 10
+
+    moved = [anchor[0] - 40, anchor[1] + 20]
+    explorer.drag(anchor, moved)
+    tab.evaluate("new Promise(requestAnimationFrame)")
+    assert explorer.place(0.1, 0.5) == pytest.approx(moved, abs=1)
+
+
 def test_filters_and_search_combine(explorer, audit, rows):
     explorer.open(audit).choose("Split", "train")
     explorer.choose("Label", "dog")

@@ -30,10 +30,11 @@ function once(key, read) {
 }
 
 export async function load(names) {
-  for (const name of names.filter((name) => !columns[name])) {
+  const loadOne = async (name) => {
     const values = await readNumbers(manifest.columns[name]);
     columns[name] = name === "verdict" ? verdictCodes(values) : values;
-  }
+  };
+  await Promise.all(names.filter((name) => !columns[name]).map(loadOne));
 }
 
 function verdictCodes(values) {

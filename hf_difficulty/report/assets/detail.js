@@ -5,7 +5,7 @@ import { columns, manifest, nameAt, pathAt, scores, splitOf, textAt, textsAt, ve
 import { html, newestOnly, replace } from "./dom.js";
 import { fixed } from "./format.js";
 import { openRow, state, update, watch } from "./state.js";
-import { bar, className, empty, facts, iconButton, link, scoreAt, verdictTag } from "./widgets.js";
+import { bar, breakable, className, empty, facts, iconButton, link, scoreAt, verdictTag } from "./widgets.js";
 
 const MOST_TWINS = 5;
 
@@ -89,7 +89,7 @@ function content(found) {
   return [
     html("header", {}, verdictTag(columns.verdict[row]), html("span", { class: "muted" }, where)),
     texts.length > 0 && html("div", { class: "texts" }, texts.map(text)),
-    html("p", { class: "reason" }, nameAt("reason", row)),
+    html("p", { class: "reason" }, breakable(nameAt("reason", row))),
     facts(
       ["Label", className(nameAt("label", row))],
       ["Predicted", className(nameAt("predicted", row))],

@@ -52,8 +52,8 @@ function doubtCard({ index, start, stop }) {
   return card(
     "Doubtful rows by class",
     "The share of each class that is not easy.",
-    listing([["Label"], ["", "wide"], ["Share", "number"], ["Rows", "number"]], ranked.map(line), SHOWN_AT_FIRST),
     legend(present.map(({ name, colour }) => ({ name: capital(name), colour }))),
+    listing([["Label"], ["", "wide"], ["Share", "number"], ["Rows", "number"]], ranked.map(line), SHOWN_AT_FIRST),
   );
 }
 

@@ -42,14 +42,14 @@ export function scoreAt(name, row) {
   return fixed(columns[name][row], scores[name].decimals ? 2 : 0);
 }
 
-/** A class's name, which may break after an underscore. */
+/** Lets a line break after an underscore, as long class names need. */
+export function breakable(text) {
+  return text.split(/(?<=_)/).map((part, index) => [index > 0 && html("wbr"), part]);
+}
+
 export function className(name) {
   if (name === undefined) return html("span", { class: "muted" }, "none");
-  return html(
-    "bdi",
-    {},
-    name.split(/(?<=_)/).map((part, index) => [index > 0 && html("wbr"), part]),
-  );
+  return html("bdi", {}, breakable(name));
 }
 
 /** `options` are `[value, text]`, or `{group, options}`. The control itself is the result's `control`. */
@@ -98,7 +98,7 @@ export function sentences(list) {
   return html(
     "ul",
     { class: "sentences" },
-    list.map((sentence) => html("li", {}, sentence)),
+    list.map((sentence) => html("li", {}, breakable(sentence))),
   );
 }
 

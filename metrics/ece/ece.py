@@ -41,8 +41,9 @@ class Ece(ArrayMetric):
             n_bins: The number of confidence bins. Default 15.
             closed: The side on which a bin includes its edge: "right" (default) or "left".
             binning: Bins of equal "width" (default), or of equal "mass".
-            classwise: Also give classwise_ece. Default False.
-            n_resamples: With 2 or more, also give ece_low and ece_high, from this many bootstrap resamples. Default 0.
+            classwise: Also give classwise_ece, the mean error of each class's probability. Default False.
+            n_resamples: With 2 or more, also give ece_low and ece_high, the ends of a 95% bootstrap interval.
+                Default 0.
 
         Returns:
             ece: Expected calibration error, from 0 to 1. Lower is better.
@@ -51,9 +52,6 @@ class Ece(ArrayMetric):
             nll: Mean negative log-likelihood, in nats.
             noise_floor: About the ECE of a perfectly calibrated model on this many rows.
             n_skipped: Unlabelled rows.
-            classwise_ece: If asked for, the calibration error of each class's probability, averaged over classes.
-            ece_low: If asked for, the lower end of a 95% interval.
-            ece_high: Its upper end.
         """
         options: dict[str, Any] = {"n_bins": n_bins, "from_logits": from_logits, "closed": closed}
         result = measures.calibration(predictions, references, binning=binning, **options)

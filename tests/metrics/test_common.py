@@ -209,7 +209,8 @@ def test_examples_run(page, tmp_path, monkeypatch):
 def test_card_and_docstring_name_every_input_and_result(load, name):
     metric, card = load(name), Path(hd.metric_path(name), "README.md").read_text(encoding="utf-8")
     parameters = set(inspect.signature(metric._compute).parameters)
-    results = metric.compute(**ROWS[name], **CALIBRATION, return_sets=True, compare_sets=True).keys()
+    extras = {"return_sets": True, "compare_sets": True, "classwise": True, "n_resamples": 2}
+    results = metric.compute(**ROWS[name], **CALIBRATION, **extras).keys()
     first_cells = " ".join(re.findall(r"^\| (`.*?) \|", card, flags=re.MULTILINE))
     assert set(re.findall(r"`(\w+)`", first_cells)) == parameters | results
     documented = set(re.findall(r"^    (\w+):", metric.inputs_description, flags=re.MULTILINE))

@@ -57,7 +57,8 @@ def _u_shape(scores: pa.Table, ax: Axes) -> None:
             points = [
                 (centres[index].value, mean.value, mean.interval[1] - mean.value) for index, mean in means.items()
             ]
-            ax.errorbar(*np.transpose(points), fmt=style, color=colour, markersize=4, label=label)
+            x, y, margins = np.transpose(points)
+            ax.errorbar(x, y, margins, fmt=style, color=colour, markersize=4, label=label)
     ax.set(xlim=(-0.02, 1.02), ylim=(0, None))
     ax.figure.legend(loc="outside lower center", ncols=2, frameon=False, fontsize="small", markerscale=1.5)
     finish(

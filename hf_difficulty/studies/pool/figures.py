@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from ...audit.tables import _lists, _names, _numbers, shown_name
-from ...measures import DEPTH_GROUPS, INDICATORS, DepthGroups, PoolIndicators, pool_indicators
+from ...measures import DEPTH_GROUPS, INDICATORS, DepthGroups, PoolIndicators, label_frequencies, pool_indicators
 from .members import Pool, Rows
 
 Figures = dict[str, Any]
@@ -65,6 +65,7 @@ def _indicator_figures(rows: Rows, indicators: PoolIndicators) -> Figures:
     return {
         "models": len(rows.members),
         "rows": {"all": len(fail), "fail": np.sum(fail > 0.5), "succeed": np.sum(fail <= 0.5)},
+        "commonest_class_share": label_frequencies(rows.labels, rows.members[0].final.shape[1]).max(),
         "all_right": np.sum(fail == 0),
         "all_wrong": np.sum(fail == 1),
         "tied_majority": indicators.tied_majority.sum(),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ...data._wording import listed
 from .figures import Figures, by_pair
 
 _STRENGTHS = ((0.5, "weakly"), (0.7, "moderately"), (1.1, "closely"))
@@ -9,7 +10,14 @@ _STRENGTHS = ((0.5, "weakly"), (0.7, "moderately"), (1.1, "closely"))
 
 def findings(figures: Figures) -> list[str]:
     scored = figures["splits"]["eval"]["indicators"]
-    sentences = [_agreement(figures["runs"], scored), _people(scored), *_halves(scored), *_limits(figures, scored)]
+    runs = figures["runs"]
+    sentences = [
+        _agreement(runs, scored),
+        *_guessing(runs, scored),
+        _people(scored),
+        *_halves(scored),
+        *_limits(figures, scored),
+    ]
     if "train" in figures["splits"]:
         sentences += _training_rows(figures["splits"]["train"])
     return sentences
@@ -24,6 +32,15 @@ def _agreement(runs: list[Figures], scored: Figures) -> str:
         f"held-out rows: all of them on {scored['all_right']:,}, some on {n_split:,} and none on "
         f"{scored['all_wrong']:,}."
     )
+
+
+def _guessing(runs: list[Figures], scored: Figures) -> Iterator[str]:
+    share = scored["commonest_class_share"]
+    if names := [run["name"] for run in runs if run["accuracy"] <= share]:
+        yield (
+            f"Always naming the commonest class ({share:.1%}) does as well as {listed(names)}, so the indicators may "
+            "mean little. Train for longer, or check that the classes are in the logits' order."
+        )
 
 
 def _people(scored: Figures) -> str:

@@ -43,6 +43,7 @@ class PoolOptions(TrainOptions):
     def members(self) -> list[TrainOptions]:
         """The settings of each model with each seed."""
         shared = {option.name: getattr(self, option.name) for option in fields(TrainOptions)}
+        del shared["model"], shared["seed"]
         seeds = seeds_from(self.seed, self.seeds or (1 if len(self.model) > 1 else _SEEDS_OF_ONE_MODEL))
         models: tuple[str | None, ...] = self.model or (None,)
-        return [TrainOptions(**shared | {"model": model, "seed": seed}) for model in models for seed in seeds]
+        return [TrainOptions(model=model, seed=seed, **shared) for model in models for seed in seeds]

@@ -153,7 +153,7 @@ def _training_rows(recordings: Sequence[Recording], scored_split: str) -> Rows |
             labels[rows] = recording.labels(split)
         placed.append((recording, places))
     depth = group_by_depth(placed, len(all_ids))
-    return depth and Rows(Source(ids=all_ids), labels, depth=depth)
+    return Rows(Source(ids=all_ids), labels, depth=depth) if depth else None
 
 
 def _matchable_ids(recording: Recording, scored_split: str) -> dict[str, NDArray[np.str_]]:

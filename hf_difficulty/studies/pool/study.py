@@ -82,8 +82,10 @@ def measure_pool(
     """
     own = {option.name for option in fields(PoolOptions)}
     reading, _ = split_options(options, own=own)
-    folders = [each.folder if isinstance(each, Recording) else each for each in several(options.get("recording"))]
-    wanted = PoolOptions(**{name: options[name] for name in own & options.keys()} | {"recording": folders})
+    options["recording"] = [
+        run.folder if isinstance(run, Recording) else run for run in several(options.get("recording"))
+    ]
+    wanted = PoolOptions(**{name: options[name] for name in own & options.keys()})
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch if out is None else out).expanduser()
         return run_pool(dataset, eval_dataset, folder, reading, wanted, Reporter(quiet=quiet))

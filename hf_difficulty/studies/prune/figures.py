@@ -58,7 +58,7 @@ def _on_split(figures: Figures, split: str) -> Iterator[str]:
         parts[0] += f": {_with_points(better)}." if better else "."
         if unclear:
             widest = max(gain["interval"][1] - gain["difference"] for _, gain in unclear)
-            parts.append(f"Within noise, which is up to {100 * widest:.1f} points: {_with_points(unclear)}.")
+            parts.append(f"Within noise (margins up to {100 * widest:.1f} points): {_with_points(unclear)}.")
         if worse:
             parts.append(f"Worse: {_with_points(worse)}.")
         yield " ".join(parts)

@@ -76,7 +76,8 @@ class Trainings:
         if folder not in self._recordings:
             total = f" of {self.n_planned}" if self.n_planned else ""
             self._reporter.note(f"Run {len(self._recordings) + 1}{total}: {name}, seed {seed}.")
-            if self._repeats_rows:
+            if self._repeats_rows and len(rows) < len(self._train):
+                self._reporter.note(f"Repeating its {len(rows):,} rows, for as many steps as all rows get.")
                 rows = np.sort(np.resize(np.random.default_rng(seed).permutation(rows), len(self._train)))
             # Only the run that may be audited needs a last pass over its training rows.
             settings: dict[str, Any] = {} if (name, seed) == (ALL, self.seeds[0]) else {"layers": "off"}

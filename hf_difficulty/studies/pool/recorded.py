@@ -79,9 +79,7 @@ def _default_split(recording: Recording, name: str) -> str:
 def _shared_classes(recordings: dict[str, Recording]) -> list[str] | None:
     """The classes' names, or `None` if every run merely numbers them."""
     first = next(iter(recordings.values())).class_names
-    # With a stand-in for the data's names, `choose_class_names` keeps only names that are more than numbers.
-    stand_in = [Source(class_names=[""])]
-    named = {name: own for name, run in recordings.items() if (own := choose_class_names(run, stand_in)) != [""]}
+    named = {name: run.class_names for name, run in recordings.items() if not _are_numbers(run.class_names)}
     shared = next(iter(named.values()), first)
     for name, recording in recordings.items():
         if len(recording.class_names) != len(shared) or named.get(name, shared) != shared:
@@ -90,6 +88,10 @@ def _shared_classes(recordings: dict[str, Recording]) -> list[str] | None:
                 "the same classes in the same order."
             )
     return shared if named else None
+
+
+def _are_numbers(class_names: list[str]) -> bool:
+    return all(name.removeprefix("LABEL_") == str(index) for index, name in enumerate(class_names))
 
 
 def _positions(ids: NDArray[Any] | None, wanted: NDArray[Any] | None) -> NDArray[np.int64] | None:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from os import PathLike
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -56,7 +57,7 @@ def _plain_row(row: Any, votes: str | None) -> dict[str, Any]:
     """A row's texts, whole numbers and votes. `_` keeps a row that has none of them from vanishing."""
     cells = {"text": row} if isinstance(row, str) else row if isinstance(row, Mapping) else {}
     cells = {
-        name: value.tolist() if hasattr(value, "tolist") and (name == votes or value.ndim == 0) else value
+        name: value.tolist() if hasattr(value, "tolist") and (name == votes or np.ndim(value) == 0) else value
         for name, value in cells.items()
     }
     return {"_": None} | {name: value for name, value in cells.items() if name == votes or isinstance(value, str | int)}

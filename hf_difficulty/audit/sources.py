@@ -128,7 +128,7 @@ def _source_of_dataset(
     source = Source(table.select(names) if names else None)
     if label and pa.types.is_integer(table[label].type):
         _check_same_labels(table[label].cast(pa.int64()).fill_null(-1).to_numpy(), recording, split)
-        class_names = getattr((getattr(dataset, "features", None) or {}).get(label), "names", ())
+        class_names = getattr((getattr(dataset, "features", None) or {}).get(label), "names", [])
         source = replace(source, class_names=class_names if len(class_names) == len(recording.class_names) else None)
     elif label and table[label].null_count < len(table):
         cells = table[label].combine_chunks().dictionary_encode()

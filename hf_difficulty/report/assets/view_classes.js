@@ -37,7 +37,7 @@ function doubtCard({ index, start, stop }) {
     0,
     verdicts.findIndex(({ name }) => name === "easy"),
   );
-  const share = ({ rows, byVerdict }) => doubtful.reduce((sum, _, verdict) => sum + byVerdict[verdict] / rows, 0);
+  const share = ({ rows, byVerdict }) => doubtful.reduce((sum, _, verdict) => sum + byVerdict[verdict], 0) / rows;
   const ranked = tallies.filter(({ rows }) => rows).sort((a, b) => share(b) - share(a));
   const most = share(ranked[0]);
   if (!most) return null;

@@ -10,10 +10,11 @@ from ..measures._validation import warn
 from ..measures.label_noise import ASSUMED_RATE, LabelNoise, epoch_weights, label_error_given_votes
 from ..recording import Recording
 from ..recording.arrays import row_chunks
-from .scores import Scored
+from .scores import Scored, bounded_sample
 from .spill import zeros
 
 _WORTH_A_SUGGESTION = 0.1
+_ROWS_A_CLASS_TO_MEASURE_MEMORY = 20
 
 
 def add_label_errors(
@@ -23,9 +24,8 @@ def add_label_errors(
     labels = scored.columns["label"]
     noise = None
     if has_learned and scored.is_judged:
-        evidence, sample = _evidence(recording, scored), scored.sample()
-        noise = LabelNoise.fit(evidence[sample].astype(float), labels[sample], held_out=scored.held_out)
-        noise = noise.distrusting(is_rare)
+        evidence = _Evidence(recording, scored)
+        noise = evidence.fit().distrusting(is_rare)
         if noise.is_assumed:
             warn(
                 f"The model is too weak on {scored.name} to measure how many labels are wrong, so label_error assumes "
@@ -36,7 +36,7 @@ def add_label_errors(
     for rows in row_chunks(scored.logits.shape):
         error, other = np.full(rows.stop - rows.start, np.nan), scored.columns["rival"][rows]
         if noise:
-            error, other = noise.judge(evidence[rows].astype(float), np.maximum(labels[rows], 0))
+            error, other = noise.judge(evidence.logits[rows].astype(float), np.maximum(labels[rows], 0))
             error[~scored.has_logits[rows]] = np.nan
         if votes is not None:
             error, other = label_error_given_votes(votes[rows], labels[rows], error, other)
@@ -45,20 +45,40 @@ def add_label_errors(
     scored.columns.update(label_error=errors, suggested_label=suggestions)
 
 
-def _evidence(recording: Recording, scored: Scored) -> NDArray[np.float32]:
+class _Evidence:
     """Each row's logits, averaged over the epochs that saw it. After step logits, the kept model is one more epoch."""
-    epochs, labels = recording.logits(scored.name), scored.judged_labels
-    agreement = measures.accuracy_by_step(epochs, labels)
-    adds_kept = recording.logits_source(scored.name) == "step" and recording.kept_logits(scored.name) is not None
-    if adds_kept:
-        agreement = np.append(agreement, scored.accuracy)
-    weights = epoch_weights(agreement, held_out=scored.held_out) + 1e-9  # a row may have been seen only late
 
-    evidence = zeros(scored.logits.shape)
-    for rows in row_chunks(epochs.shape):
-        steps = np.concatenate([epochs[rows], scored.logits[rows, None]], axis=1) if adds_kept else epochs[rows]
-        seen = ~np.isnan(steps[..., 0])
-        steps[~seen] = 0
-        shares = weights * seen / np.maximum(seen @ weights, 1e-30)[:, None]
-        evidence[rows] = np.einsum("ne,nek->nk", shares.astype(steps.dtype), steps)
-    return evidence
+    def __init__(self, recording: Recording, scored: Scored) -> None:
+        self._scored, self._epochs = scored, recording.logits(scored.name)
+        agreement = measures.accuracy_by_step(self._epochs, scored.judged_labels)
+        is_from_steps = recording.logits_source(scored.name) == "step"
+        self._adds_kept = is_from_steps and recording.kept_logits(scored.name) is not None
+        if self._adds_kept:
+            agreement = np.append(agreement, scored.accuracy)
+        self._weights = epoch_weights(agreement, held_out=scored.held_out)
+
+        self.logits = zeros(scored.logits.shape)
+        for rows in row_chunks(self._epochs.shape):
+            steps = self._steps(rows)
+            seen = ~np.isnan(steps[..., 0])
+            steps[~seen] = 0
+            weights = (self._weights + 1e-9) * seen  # a row may have been seen only late
+            weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1e-30)
+            self.logits[rows] = np.einsum("ne,nek->nk", weights.astype(steps.dtype), steps)
+
+    def _steps(self, rows: slice | NDArray[np.intp]) -> NDArray[Any]:
+        if not self._adds_kept:
+            return self._epochs[rows]
+        return np.concatenate([self._epochs[rows], self._scored.logits[rows, None]], axis=1)
+
+    def fit(self) -> LabelNoise:
+        scored, sample = self._scored, self._scored.sample()
+        labels, (_, n_epochs, n_classes) = scored.judged_labels, self._epochs.shape
+        noise = LabelNoise.fit(self.logits[sample].astype(float), labels[sample], held_out=scored.held_out)
+        fewer = bounded_sample(sample, n_epochs * n_classes // 2 + 1)
+        if scored.held_out or len(fewer) < min(len(sample), _ROWS_A_CLASS_TO_MEASURE_MEMORY * n_classes):
+            return noise
+        weights = np.trim_zeros(self._weights, "b")
+        steps = self._steps(fewer)[:, : len(weights)]
+        is_whole = ~np.isnan(steps[..., 0]).any(axis=1)
+        return noise.allowing_for_memory(steps[is_whole], weights, labels[fewer[is_whole]])

@@ -11,19 +11,17 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.optimize import minimize_scalar
-from scipy.special import betainc, gammaln
+from scipy.special import betainc, expit, logit
 
 from ._blocks import at_labels, label_index
+from ._logit_clusters import LogitClusters
+from ._noise_matrix import ASSUMED_RATE, NoiseMatrix, bayes, even_likelihood, label_likelihood
 from ._validation import Floats, Ints
 from .probabilities import softmax
 
 _FIRST_RATE = 0.2  # where the search starts; high, since a rate of zero would explain itself
-_ROWS_TO_OWN_RATE = 100  # a class with this many rows weighs its own noise rate as much as the overall one
-_DEGREES_OF_FREEDOM = 8  # of each cluster's Student t distribution
-_CLUSTER_ROUNDS = 12
 _FEWEST_ROWS_A_CLUSTER = 5
 _LOWEST_KAPPA = 0.4  # with less agreement than this, the model's mistakes cannot be told from the labels'
-ASSUMED_RATE = 0.03
 
 
 def epoch_weights(agreement: Floats, *, held_out: bool) -> Floats:
@@ -44,96 +42,6 @@ def epoch_weights(agreement: Floats, *, held_out: bool) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class _Noise:
-    """Expected counts of rows by true class (first axis) and given label.
-
-    `spread` is the concentration of a Dirichlet prior on where a class's wrong labels go: large if they scatter
-    evenly, small if they go to a few classes.
-    """
-
-    counts: Floats
-    spread: float
-
-    @classmethod
-    def fit(cls, posterior: Floats, labels: Ints) -> Self:
-        n_classes = posterior.shape[1]
-        counts = np.stack([np.bincount(labels, column, n_classes) for column in posterior.T])
-        truth = posterior.argmax(axis=1)
-        pairs, by_pair = np.unique((truth * n_classes + labels)[truth != labels], return_counts=True)
-        by_class = np.bincount(pairs // n_classes, by_pair)
-
-        def surprise(log_spread: float) -> float:
-            spread, each = np.exp(log_spread), np.exp(log_spread) / (n_classes - 1)
-            return (gammaln(spread + by_class) - gammaln(spread)).sum() - (
-                gammaln(each + by_pair) - gammaln(each)
-            ).sum()
-
-        return cls(counts, np.exp(minimize_scalar(surprise, bounds=(-1, 8), options={"xatol": 0.1}).x))
-
-    @classmethod
-    def assumed(cls, n_classes: int) -> Self:
-        """Even noise at `ASSUMED_RATE`, in counts so large that no row moves them."""
-        shares = np.where(np.eye(n_classes, dtype=bool), 1 - ASSUMED_RATE, ASSUMED_RATE / (n_classes - 1))
-        return cls(1e12 * shares, 1.0)
-
-    @property
-    def rate(self) -> float:
-        return float((self.counts.sum() - self.counts.trace() + 0.01) / (self.counts.sum() + 0.02))
-
-    def likelihood(self, labels: Ints, own: Floats) -> Floats:
-        """P(a row's label | each true class). The row's `own` posterior is left out, or it would vouch for itself."""
-        n_rows, n_classes = self.counts.sum(axis=1), len(self.counts)
-        is_label = labels[:, None] == np.arange(n_classes)
-        n_wrong = np.maximum(n_rows - self.counts.diagonal() - own * ~is_label, 0)
-        rate = (n_wrong + _ROWS_TO_OWN_RATE * self.rate) / (np.maximum(n_rows - own, n_wrong) + _ROWS_TO_OWN_RATE)
-        share = (np.maximum(self.counts.T[labels] - own, 0) + self.spread / (n_classes - 1)) / (n_wrong + self.spread)
-        return np.where(is_label, 1 - rate, rate * share)
-
-
-@dataclass(frozen=True, eq=False)
-class _Clusters:
-    """One Student t distribution of logits for each true class, all of one shape."""
-
-    whitening: Floats
-    centres: Floats
-    log_sizes: Floats
-
-    @classmethod
-    def fit(cls, logits: Floats, labels: Ints, posterior: Floats) -> tuple[Self, Floats]:
-        """Expectation-maximisation, with the labels as noisy hints. Also returns the last posterior."""
-        n_rows, n_classes = logits.shape
-        centred = logits - logits.mean(axis=1, keepdims=True)
-        ridge = 0.01 + n_classes / n_rows
-        typicality = np.ones((n_rows, 1))  # outliers move a t distribution less
-        for _ in range(_CLUSTER_ROUNDS):
-            weights = posterior * typicality
-            mass = weights.sum(axis=0)[:, None] + 1e-9
-            centres = weights.T @ centred / mass
-            scatter = ((centred * typicality).T @ centred - (centres * mass).T @ centres) / n_rows
-            scatter += (ridge * scatter.trace() / n_classes + 1e-6 * centred.var()) * np.eye(n_classes)
-            whitening = np.linalg.inv(np.linalg.cholesky(scatter)).T
-            clusters = cls(whitening, centres @ whitening, np.log(posterior.sum(axis=0) + 1))
-
-            distances = clusters._squared_distances(logits)
-            posterior = _bayes(clusters._log_density(distances), _label_likelihood(posterior, labels))
-            closeness = (_DEGREES_OF_FREEDOM + n_classes - 1) / (_DEGREES_OF_FREEDOM + distances)
-            typicality = (posterior * closeness).sum(axis=1, keepdims=True)
-        return clusters, posterior
-
-    def scores(self, logits: Floats) -> Floats:
-        return self._log_density(self._squared_distances(logits))
-
-    def _squared_distances(self, logits: Floats) -> Floats:
-        points = (logits - logits.mean(axis=1, keepdims=True)) @ self.whitening
-        squares = np.square(points).sum(axis=1, keepdims=True) + np.square(self.centres).sum(axis=1)
-        return np.maximum(squares - 2 * points @ self.centres.T, 0)
-
-    def _log_density(self, distances: Floats) -> Floats:
-        power = (_DEGREES_OF_FREEDOM + len(self.centres) - 1) / 2
-        return self.log_sizes - power * np.log1p(distances / _DEGREES_OF_FREEDOM)
-
-
-@dataclass(frozen=True, eq=False)
 class LabelNoise:
     """A fitted model of which labels are wrong. It trusts its input: finite logits, and a label for every row.
 
@@ -141,45 +49,85 @@ class LabelNoise:
         trust: For each label, from 0 to 1, how far the model may doubt it. A class whose rows nearly all look wrong
             is one that the model did not learn, so its labels get the overall noise rate instead.
         is_assumed: The logits were too weak to measure the noise, so it is taken to be even, at `ASSUMED_RATE`.
+        log_odds_shift: Added to every row's log-odds of a wrong label, by `allowing_for_memory`.
     """
 
     logit_scale: float
     cluster_scale: float
-    clusters: _Clusters | None
-    noise: _Noise
+    clusters: LogitClusters | None
+    noise: NoiseMatrix
     trust: Floats
     is_assumed: bool = False
+    log_odds_shift: float = 0.0
 
     @classmethod
     def fit(cls, logits: Floats, labels: Ints, *, held_out: bool) -> Self:
         n_rows, n_classes = logits.shape
-        is_label = labels[:, None] == np.arange(n_classes)
-        likelihood = np.where(is_label, 1 - _FIRST_RATE, _FIRST_RATE / (n_classes - 1))
-        logit_scale = _best_scale(logits, likelihood, 2.0)
-        clusters, cluster_scale = None, 0.0
-
         if _kappa(logits, labels) < _LOWEST_KAPPA:
-            noise = _Noise.assumed(n_classes)
-            logit_scale = _best_scale(logits, noise.likelihood(labels, np.zeros_like(logits)), logit_scale, steps=15)
-            return cls(logit_scale, 0.0, None, noise, np.ones(n_classes), is_assumed=True)
-        if n_rows < _FEWEST_ROWS_A_CLUSTER * len(np.unique(labels)):
-            logit_scale, likelihood = _settle(logits, labels, likelihood, logit_scale, rounds=30)
-            evidence = logit_scale * logits
-        else:
-            clusters, posterior = _Clusters.fit(logits, labels, _bayes(1.5 * logit_scale * logits, likelihood))
-            likelihood, scores = _label_likelihood(posterior, labels), clusters.scores(logits)
-            logit_scale = _best_scale(logits, likelihood, logit_scale) / 2
-            # Training rows lean towards their own label, which further rounds would read as an absence of noise.
-            rounds = 8 if held_out else 1
-            cluster_scale, likelihood = _settle(
-                scores, labels, likelihood, _best_scale(scores, likelihood, 0.3), rounds
-            )
-            cluster_scale /= 2  # the two views get an equal say
-            evidence = logit_scale * logits + cluster_scale * scores
+            scale = _best_scale(logits, even_likelihood(labels, n_classes, ASSUMED_RATE), 2.0, steps=20)
+            return cls(scale, 0.0, None, NoiseMatrix.assumed(n_classes), np.ones(n_classes), is_assumed=True)
 
-        noise = _Noise.fit(_bayes(evidence, likelihood), labels)
-        confirmed = noise.counts.diagonal() / (noise.counts.sum(axis=0) + 1)
-        return cls(logit_scale, cluster_scale, clusters, noise, np.clip((confirmed - 0.15) / 0.3, 0, 1))
+        likelihood = even_likelihood(labels, n_classes, _FIRST_RATE)
+        scale = _best_scale(logits, likelihood, 2.0)
+        if n_rows < _FEWEST_ROWS_A_CLUSTER * len(np.unique(labels)):
+            scale, likelihood = _settle(logits, labels, likelihood, scale, rounds=30)
+            noise = NoiseMatrix.fit(bayes(scale * logits, likelihood), labels)
+            return cls(scale, 0.0, None, noise, noise.trust)
+
+        clusters, posterior = LogitClusters.fit(logits, labels, bayes(1.5 * scale * logits, likelihood))
+        likelihood, scores = label_likelihood(posterior, labels), clusters.scores(logits)
+        scale = _best_scale(logits, likelihood, scale)
+        # Training rows lean towards their own label, which further rounds would read as an absence of noise.
+        rounds = 8 if held_out else 1
+        cluster_scale, likelihood = _settle(scores, labels, likelihood, _best_scale(scores, likelihood, 0.3), rounds)
+
+        # Focused noise bends the logits of the classes that it joins, so then the clusters get the larger say.
+        # All that they add comes from the logits of the other classes, so with few classes they get little.
+        share = 0.5
+        for last in (False, False, True):
+            posterior = bayes((1 - share) * scale * logits + share * cluster_scale * scores, likelihood)
+            noise = NoiseMatrix.fit(posterior, labels)
+            if not last:
+                share = (0.1 + 0.6 * noise.focus) * (n_classes - 2) / n_classes
+                likelihood = noise.likelihood(labels, posterior)
+        return cls((1 - share) * scale, share * cluster_scale, clusters, noise, noise.trust)
+
+    def allowing_for_memory(self, steps: Floats, weights: Floats, labels: Ints) -> Self:
+        """The same ranking of training rows, with odds raised to count the wrong labels that the model has memorised.
+
+        How far the suspect rows drift towards their labels over the epochs shows how much one visit teaches. That is
+        taken off every row, in proportion to its error at earlier visits, and the noise is fitted again.
+
+        Args:
+            steps: The logits that were averaged, `(rows, epochs, classes)`; `weights` gave their average.
+        """
+        if self.is_assumed or not len(labels):
+            return self
+        logits = np.einsum("nek,e->nk", steps, weights)
+        error, other = self.judge(logits, labels)
+        suspect = error > 0.5
+        if np.count_nonzero(suspect) < _FEWEST_ROWS_A_CLUSTER:
+            return self
+        usual = np.zeros((logits.shape[1], *steps.shape[1:]))
+        np.add.at(usual, labels[~suspect], steps[~suspect])
+        usual /= np.maximum(np.bincount(labels[~suspect], minlength=len(usual)), 1)[:, None, None]
+        lead, usual_lead = (
+            (at_labels(each, other[suspect]) - at_labels(each, labels[suspect])).mean(axis=0)
+            for each in (steps[suspect], usual[other[suspect]])
+        )
+        if not (usual_lead > 0).all():
+            return self
+        kept = lead / usual_lead  # the share of the other class's usual lead that the suspects still show
+        drift = weights @ ((np.maximum.accumulate(kept) - kept) * usual_lead)
+
+        missed = 1 - at_labels(softmax(steps), labels)
+        taught = (missed.cumsum(axis=1) - missed) @ weights
+        logits[label_index(logits, labels)] -= drift * taught / max(taught[suspect].mean(), 1e-9)
+        refitted = self.fit(logits, labels, held_out=False)
+        if refitted.is_assumed or (count := refitted.judge(logits, labels)[0].sum()) <= error.sum():
+            return self
+        miss = minimize_scalar(lambda shift: abs(expit(logit(error) + shift).sum() - count), bounds=(0, 5))
+        return replace(self, log_odds_shift=miss.x)
 
     def distrusting(self, classes: Any) -> Self:
         """The same model, doubting no label of the classes in this mask."""
@@ -192,9 +140,10 @@ class LabelNoise:
             evidence += self.cluster_scale * self.clusters.scores(logits)
         posterior = np.zeros_like(evidence)
         for _ in range(3):
-            posterior = _bayes(evidence, self.noise.likelihood(labels, posterior))
+            posterior = bayes(evidence, self.noise.guarded_likelihood(labels, posterior))
         posterior[label_index(posterior, labels)] = -1
-        error, trust = np.maximum(posterior, 0).sum(axis=1), self.trust[labels]
+        error = expit(logit(np.minimum(np.maximum(posterior, 0).sum(axis=1), 1)) + self.log_odds_shift)
+        trust = self.trust[labels]
         return trust * error + (1 - trust) * np.minimum(error, min(self.noise.rate, 0.5)), posterior.argmax(axis=1)
 
 
@@ -217,19 +166,11 @@ def label_error_given_votes(votes: Floats, labels: Ints, error: Floats, other: I
     return np.where(votes.any(axis=1), updated, error), rival
 
 
-def _bayes(evidence: Floats, likelihood: Floats) -> Floats:
-    return softmax(evidence + np.log(likelihood + 1e-300))
-
-
-def _label_likelihood(posterior: Floats, labels: Ints) -> Floats:
-    return _Noise.fit(posterior, labels).likelihood(labels, posterior)
-
-
 def _settle(scores: Floats, labels: Ints, likelihood: Floats, scale: float, rounds: int) -> tuple[float, Floats]:
     """Fit the sharpness of the scores and the noise in turn. Whatever blunter scores can explain is not noise."""
     for _ in range(rounds):
         scale = _best_scale(scores, likelihood, scale, steps=1)
-        likelihood = _label_likelihood(_bayes(scale * scores, likelihood), labels)
+        likelihood = label_likelihood(bayes(scale * scores, likelihood), labels)
     return scale, likelihood
 
 
@@ -237,7 +178,7 @@ def _best_scale(scores: Floats, likelihood: Floats, scale: float, steps: int = 6
     """Damped Newton steps towards the factor on the scores that makes the given labels most likely."""
     for _ in range(steps):
         (mean, variance), (mean_given_label, variance_given_label) = (
-            _moments(scores, probs) for probs in (softmax(scale * scores), _bayes(scale * scores, likelihood))
+            _moments(scores, probs) for probs in (softmax(scale * scores), bayes(scale * scores, likelihood))
         )
         # The last term holds the scale still where the labels hardly care about it.
         curvature = max(variance - variance_given_label, 0.3 * variance) + 1 / scale**2

@@ -3,12 +3,12 @@ import pytest
 from scipy import stats
 
 from hf_difficulty.measures import softmax
+from hf_difficulty.measures._logit_clusters import LogitClusters
+from hf_difficulty.measures._noise_matrix import NoiseMatrix
 from hf_difficulty.measures.label_noise import (
     ASSUMED_RATE,
     LabelNoise,
     _best_scale,
-    _Clusters,
-    _Noise,
     epoch_weights,
     label_error_given_votes,
 )
@@ -78,16 +78,33 @@ def test_logits_without_any_spread(n_rows, wrong):
     assert other[4] == 1
 
 
+@pytest.mark.parametrize("memory", [0, 0.6])
+def test_the_count_allows_for_what_each_visit_teaches(memory):
+    signal, labels, truth, _ = noisy_world(UNIFORM)
+    rng, taught, steps = np.random.default_rng(1), 0, []
+    for _ in range(4):
+        steps.append(signal + taught + rng.normal(0, 0.3, signal.shape))
+        taught = taught + memory * (np.eye(5)[labels] - softmax(steps[-1]))
+    steps, planted = np.stack(steps, axis=1), (labels != truth).sum()
+    model = LabelNoise.fit(steps.mean(axis=1), labels, held_out=False)
+    before, after = (
+        each.judge(steps.mean(axis=1), labels)[0].sum()
+        for each in (model, model.allowing_for_memory(steps, np.full(4, 0.25), labels))
+    )
+    assert (before < 0.85 * planted) == (memory > 0)
+    assert after == pytest.approx(planted, rel=0.25)
+
+
 def test_noise_likelihood_by_hand():
-    noise = _Noise(np.array([[80.0, 20, 0], [0, 100, 0], [0, 0, 100]]), spread=2)
-    overall = 100 * 20 / 300
+    noise = NoiseMatrix(np.array([[80.0, 20, 0], [0, 100, 0], [0, 0, 100]]), spread=2)
+    overall = 100 * (20 + 3) / (300 + 100)
     expected = [(19 + overall) / 199 * (19 + 1) / (19 + 2), 1 - overall / 200, overall / 200 * 1 / 2]
     np.testing.assert_allclose(noise.likelihood(np.array([1]), own=np.array([[1.0, 0, 0]]))[0], expected, rtol=1e-3)
 
 
 def test_cluster_scores_are_scipys_t_densities():
     signal, labels, truth, _ = noisy_world(UNIFORM, 500)
-    clusters, _ = _Clusters.fit(signal, labels, np.eye(5)[truth])
+    clusters, _ = LogitClusters.fit(signal, labels, np.eye(5)[truth])
     plane = np.linalg.svd(np.eye(5) - 1 / 5)[0][:, :4]  # where logits lie once their mean is taken off
     unwhitening = np.linalg.inv(clusters.whitening) @ plane
     densities = [stats.multivariate_t(c @ unwhitening, unwhitening.T @ unwhitening, df=8) for c in clusters.centres]

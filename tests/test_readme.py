@@ -1,0 +1,79 @@
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from datasets import Dataset
+from transformers import AutoModelForSequenceClassification, AutoTokenizer, TrainingArguments
+from typer.main import get_command
+
+import hf_difficulty as hd
+from hf_difficulty.cli import app
+from tests.studies.helpers import TOPICS, TRAINING_FLAGS, run_command, tiny_model, topic_rows, write_rows
+
+ROOT = Path(__file__).parents[1]
+README = ROOT / "README.md"
+PAGES = [README, *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+
+
+def commands(page):
+    lines = "".join(blocks(page, "(?:bash|sh|shell|console)")).replace("\\\n", " ").splitlines()
+    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("hf-difficulty ")]
+
+
+@pytest.fixture
+def model(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return tiny_model(tmp_path / "tiny")
+
+
+def test_the_python_examples(model, capsys):
+    tokenizer = AutoTokenizer.from_pretrained(model)
+    rows = [{**row, **tokenizer(row["text"]), "label": list(TOPICS).index(row["label"])} for row in topic_rows(260)]
+    names = {
+        "model": AutoModelForSequenceClassification.from_pretrained(model, num_labels=3),
+        "args": TrainingArguments("run", learning_rate=5e-3, use_cpu=True, disable_tqdm=True),
+        "train": Dataset.from_list(rows[:200]),
+        "dev": Dataset.from_list(rows[200:]),
+        "tokenizer": tokenizer,
+    }
+    for block in blocks(README, "python"):
+        exec(block, names)
+    assert float(capsys.readouterr().out.splitlines()[-1]) == pytest.approx(0.46)
+    assert hd.Audit.open("audit").scores("eval")["text"] == [row["text"] for row in rows[200:]]
+
+
+def test_the_commands(model, tmp_path):
+    write_rows(tmp_path / "train.csv", topic_rows(300, wrong=[7]))
+    write_rows(tmp_path / "test.csv", topic_rows(60, seed=1))
+    audit, *others = commands(README)
+    assert run_command(*audit, "--model", model, *TRAINING_FLAGS) == 0
+    review = tmp_path / "audit" / "review.csv"
+    review.write_bytes(review.read_bytes().replace(b",,mislabelled", b",accept,mislabelled"))
+    assert [run_command(*command) for command in others] == [0, 0]
+    assert (tmp_path / "corrected.csv").read_bytes() == write_rows(tmp_path / "right.csv", topic_rows(300)).read_bytes()
+
+
+def test_the_example_of_auditing_logits(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(blocks(ROOT / "docs" / "audit.md", "python")[0], {})
+    assert (tmp_path / "audit" / "report.html").exists()
+
+
+def test_ci_runs_the_readmes_test_line():
+    (line,) = (block for block in blocks(README, "bash") if "pytest" in block)
+    assert line in (ROOT / ".ci" / "run").read_text()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_and_flags_exist(page):
+    for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8")):
+        assert (page.parent / target).exists()
+    known = get_command(app).commands
+    for name, *words in commands(page):
+        flags = {flag for parameter in known[name].params for flag in (*parameter.opts, *parameter.secondary_opts)}
+        assert {word for word in words if word.startswith("--")} <= flags

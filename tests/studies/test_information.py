@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import hf_difficulty as hd
+from hf_difficulty.audit.storage import write_audit
 from hf_difficulty.data import DataOptions, read_labelled
 from hf_difficulty.studies import finetune
 from hf_difficulty.studies.inference import predict_logits
@@ -94,6 +95,14 @@ def no_training(monkeypatch):
     monkeypatch.setattr(finetune, "fine_tune", lambda *args, **kwargs: pytest.fail("A model was trained."))
 
 
+def bare_audit(folder, **data):
+    """An audit's tables and summary, without the pages that take time to draw."""
+    audit = make_audit(folder, with_text=False)
+    audit.summary["provenance"]["data"] = data
+    write_audit(folder / "audit", (audit.summary, audit._scores, audit._paths))
+    return folder / "audit"
+
+
 def summary_of(folder):
     return json.loads((folder / "summary.json").read_text(encoding="utf-8"))
 
@@ -164,7 +173,7 @@ def test_finished_views_are_kept_and_tests_set_the_exit_code(information, finish
 
 
 def test_joining_an_audit_adds_no_text_and_leaves_the_review(information, resumed, tmp_path):
-    audit = hd.save_report(make_audit(tmp_path, with_text=False), tmp_path / "audit")
+    audit = bare_audit(tmp_path)
     (audit / "review.csv").write_text("my work")
     (words := tmp_path / "fruit.txt").write_text(PLANTED)
     assert information(resumed, "--test", f"applicable:words:{words}", "--slice", "genre", "--audit", audit) == 0
@@ -207,15 +216,13 @@ def test_a_function_a_trained_null_and_a_second_model_from_python(model, tmp_pat
 
     other = shutil.copytree(model, tmp_path / "other")
     table = pa.Table.from_pylist(planted_pairs(200, 0))
-    options = {"view": has_fruit, "given": "only:genre", "null": "trained", "compare_model": other, "token_budget": 0}
+    options = {"view": has_fruit, "given": has_fruit, "null": "trained", "compare_model": other, "token_budget": 0}
     study = hd.measure_information(table, text="hypothesis", model=model, quiet=True, **options, **TRAINING)
     summary = study.summary
     assert summary["null"] == {"kind": "trained", "entropy": pytest.approx(np.log2(3), abs=0.03)}
     assert summary["views"]["has_fruit"]["interval"][0] > 0.3
-    assert [(each["view"], each["interval"][0] > 0.2) for each in summary["conditional"]] == [
-        ("full", True),
-        ("has_fruit", True),
-    ]
+    (added,) = summary["conditional"]
+    assert (added["view"], added["given"]) == ("full", "has_fruit") and added["v_information"] < 0.2
     assert list(summary["models"])[1] == "other" and summary["agreement"]["models"][0]["pearson"] == pytest.approx(1)
     assert study.passed and len(study.scores()["pvi:has_fruit"]) == summary["rows"]["eval"]
 
@@ -260,8 +267,6 @@ def test_mistakes_are_told_before_any_training(information, tmp_path, monkeypatc
 
 
 def test_an_audit_of_other_data_is_refused(information, tmp_path, no_training, capsys):
-    audit = make_audit(tmp_path)
-    audit.summary["provenance"]["data"] = {"train": {"source": "other.csv", "fingerprint": "0" * 64}}
-    hd.save_report(audit, tmp_path / "audit")
-    assert information(tmp_path / "out", "--audit", tmp_path / "audit") == 2
+    audit = bare_audit(tmp_path, train={"source": "other.csv", "fingerprint": "0" * 64})
+    assert information(tmp_path / "out", "--audit", audit) == 2
     assert "is not of these rows" in capsys.readouterr().err

@@ -17,6 +17,7 @@ from ..data.votes import read_votes
 from ..errors import DifficultyError
 from ..measures._validation import as_votes
 from ..recording import Recording
+from ..recording.labels import are_placeholders
 from ..recording.manifest import damaged
 from .given import label_column, recorded_rows, text_columns
 from .storage import file_stems
@@ -183,7 +184,7 @@ def _in_recorded_classes(source: Source, labels: NDArray[np.int64], recording: R
 def choose_class_names(recording: Recording, sources: Sequence[Source]) -> list[str]:
     """The model's names for its classes, unless they are mere numbers and the data has better ones."""
     names = recording.class_names
-    if all(name in (str(index), f"LABEL_{index}") for index, name in enumerate(names)):
+    if are_placeholders(names):
         # A source knows only the classes of its own rows, and leaves the others as they were.
         offers = zip(names, *(source.class_names for source in sources if source.class_names), strict=True)
         better = [next((other for other in others if other != name), name) for name, *others in offers]

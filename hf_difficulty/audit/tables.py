@@ -45,24 +45,24 @@ def _scores_batch(
 ) -> pa.RecordBatch:
     values = {name: column[rows] for name, column in scored.columns.items()}
     n_rows = rows.stop - rows.start
-    columns = {name: _numbers(values[name]) for name in _IN_ORDER if name in values}
-    columns |= {name: _names(values[name], classes) for name in ("label", "predicted", "suggested_label")}
+    columns = {name: number_column(values[name]) for name in _IN_ORDER if name in values}
+    columns |= {name: name_column(values[name], classes) for name in ("label", "predicted", "suggested_label")}
     verdict = VERDICT_OF_RULE[values["rule"]]
     other = np.where(verdict == VERDICTS.index("mislabelled"), values["suggested_label"], values["rival"])
     conflict = duplicates.conflict[rows] if duplicates else np.zeros(n_rows, bool)
     columns |= {
-        "verdict": _names(verdict, VERDICTS),
+        "verdict": name_column(verdict, VERDICTS),
         "reason": reasons(values["rule"], other, conflict, classes),
-        "region": _names(values["region"], measures.REGIONS),
+        "region": name_column(values["region"], measures.REGIONS),
         "forgetting_events": columns["forgetting_events"].cast(pa.int32()),
         "in_sample": pa.array(np.full(n_rows, not scored.held_out)),
     }
     if source.votes is not None:
-        columns["votes"] = _lists(source.votes[rows])
+        columns["votes"] = list_column(source.votes[rows])
     if source.below_aum_threshold is not None:
         columns["below_aum_threshold"] = pa.array(source.below_aum_threshold[rows])
     if duplicates:
-        columns["duplicate_group"] = _numbers(duplicates.group[rows])
+        columns["duplicate_group"] = number_column(duplicates.group[rows])
         columns |= {"duplicate_conflict": pa.array(conflict), "leaked": pa.array(duplicates.leaked[rows])}
 
     first = {"row": pa.array(np.arange(rows.start, rows.stop) if source.rows is None else source.rows[rows])}
@@ -82,10 +82,10 @@ def details_table(recording: Recording, scored: Scored) -> pa.Table:
 
     def batches() -> Iterator[pa.RecordBatch]:
         for rows in row_chunks(max(each.shape for each in steps.values())):
-            columns = {name: _lists(_path(each, scored.columns["label"], rows)) for name, each in steps.items()}
+            columns = {name: list_column(_path(each, scored.columns["label"], rows)) for name, each in steps.items()}
             if scored.held_out:
                 logits = np.where(scored.has_logits[rows, None], scored.logits[rows], np.nan)
-                columns["logits"] = _lists(logits.astype(np.float32))
+                columns["logits"] = list_column(logits.astype(np.float32))
             yield pa.record_batch(columns)
 
     return collect(batches())
@@ -96,15 +96,15 @@ def _path(logits: LazyArray, labels: NDArray[np.int64], rows: slice) -> NDArray[
     return np.where(labels[rows, None] >= 0, probs, np.nan).astype(np.float32)
 
 
-def _numbers(values: NDArray[Any]) -> pa.Array:
+def number_column(values: NDArray[Any]) -> pa.Array:
     return pa.array(values, mask=np.isnan(values) if values.dtype.kind == "f" else values < 0)
 
 
-def _names(indices: NDArray[Any], names: Sequence[str]) -> pa.Array:
-    return pa.array(names, pa.string()).take(_numbers(indices))
+def name_column(indices: NDArray[Any], names: Sequence[str]) -> pa.Array:
+    return pa.array(names, pa.string()).take(number_column(indices))
 
 
-def _lists(values: NDArray[Any]) -> pa.Array:
+def list_column(values: NDArray[Any]) -> pa.Array:
     return pa.ListArray.from_arrays(
         np.arange(len(values) + 1, dtype=np.int32) * values.shape[1], pa.array(values.ravel())
     )

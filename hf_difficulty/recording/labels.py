@@ -52,3 +52,8 @@ def as_ids(ids: ArrayLike, n_rows: int) -> NDArray[Any]:
     if len(repeated):
         raise DifficultyError(f"The id {repeated[0].item()!r} belongs to several rows; give each row its own id.")
     return array
+
+
+def are_placeholders(class_names: Sequence[str]) -> bool:
+    """Whether the names are only the classes' numbers, as `0` or as transformers' `LABEL_0`."""
+    return all(name.removeprefix("LABEL_") == str(index) for index, name in enumerate(class_names))

@@ -102,6 +102,11 @@ class Manifest:
         )
 
 
+def find_recording(folder: Path) -> Path:
+    """The recording inside a Trainer's output folder or an audit folder; otherwise the folder itself."""
+    return next(filter(Path.is_dir, (folder / "_difficulty", folder / "recording")), folder)
+
+
 def damaged(folder: Path, cause: str) -> DifficultyError:
     return DifficultyError(f"The recording in {folder} is damaged: {cause}. Restore it from a copy, or record again.")
 

@@ -12,6 +12,7 @@ from ..data.opening import open_source
 from ..data.reading import read_again
 from ..errors import DifficultyError
 from ..recording import Recording
+from ..recording.manifest import find_recording
 from ..report import save_report
 
 
@@ -31,9 +32,7 @@ def _open(folder: Path, scratch: Path) -> Recording:
     for dynamics in (folder, folder / "training_dynamics"):
         if any(dynamics.glob("dynamics_epoch_*.jsonl")):
             return Recording.from_cartography(scratch / "recording", dynamics)
-    return Recording.open(
-        next((folder / name for name in ("_difficulty", "recording") if (folder / name).is_dir()), folder)
-    )
+    return Recording.open(find_recording(folder))
 
 
 def _read_data(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ...audit.tables import _lists, _names, _numbers, shown_name
+from ...audit.tables import list_column, name_column, number_column, shown_name
 from ...measures import DEPTH_GROUPS, INDICATORS, DepthGroups, PoolIndicators, label_frequencies, pool_indicators
 from .members import Pool, Rows
 
@@ -87,14 +87,14 @@ def _depth_figures(depth: DepthGroups) -> Figures:
 
 def _table(rows: Rows, indicators: PoolIndicators | None, class_names: list[str]) -> pa.Table:
     source = rows.source
-    scores = {"label": _names(rows.labels, class_names)}
+    scores = {"label": name_column(rows.labels, class_names)}
     if indicators:
-        scores |= {name: _numbers(indicators.values[name]) for name in INDICATORS}
+        scores |= {name: number_column(indicators.values[name]) for name in INDICATORS}
     if indicators and source.votes is not None:
-        scores |= {"votes": _lists(source.votes), "tied_majority": pa.array(indicators.tied_majority)}
+        scores |= {"votes": list_column(source.votes), "tied_majority": pa.array(indicators.tied_majority)}
     if rows.depth:
-        scores |= {name: _numbers(getattr(rows.depth, name)) for name in ("training_depth", "held_out_depth")}
-        scores["depth_group"] = _names(rows.depth.group, DEPTH_GROUPS)
+        scores |= {name: number_column(getattr(rows.depth, name)) for name in ("training_depth", "held_out_depth")}
+        scores["depth_group"] = name_column(rows.depth.group, DEPTH_GROUPS)
 
     first = {}
     if source.rows is not None or rows.members:  # rows that were gathered by id have no position

@@ -13,6 +13,8 @@ from ...data import LabelledData
 from ...data._wording import listed
 from ...errors import DifficultyError
 from ...recording import Recording
+from ...recording.labels import are_placeholders
+from ...recording.manifest import find_recording
 from .members import Placed, Pool, Rows, group_by_depth, member_of
 
 
@@ -55,8 +57,7 @@ def _open(folders: Sequence[str]) -> dict[str, Recording]:
     """Each recording once, named by as much of the end of its path as tells them apart."""
     given: dict[Path, Path] = {}
     for folder in (Path(folder).expanduser().resolve() for folder in folders):
-        inner = (folder / name for name in ("_difficulty", "recording"))
-        given[next(filter(Path.is_dir, inner), folder)] = folder
+        given[find_recording(folder)] = folder
     recordings = [Recording.open(folder) for folder in given]
     if len(given) < 2:
         raise DifficultyError("A pool needs two runs or more; give --recording once for each.")
@@ -79,7 +80,7 @@ def _default_split(recording: Recording, name: str) -> str:
 def _shared_classes(recordings: dict[str, Recording]) -> list[str] | None:
     """The classes' names, or `None` if every run merely numbers them."""
     first = next(iter(recordings.values())).class_names
-    named = {name: run.class_names for name, run in recordings.items() if not _are_numbers(run.class_names)}
+    named = {name: run.class_names for name, run in recordings.items() if not are_placeholders(run.class_names)}
     shared = next(iter(named.values()), first)
     for name, recording in recordings.items():
         if len(recording.class_names) != len(shared) or named.get(name, shared) != shared:
@@ -88,10 +89,6 @@ def _shared_classes(recordings: dict[str, Recording]) -> list[str] | None:
                 "the same classes in the same order."
             )
     return shared if named else None
-
-
-def _are_numbers(class_names: list[str]) -> bool:
-    return all(name.removeprefix("LABEL_") == str(index) for index, name in enumerate(class_names))
 
 
 def _positions(ids: NDArray[Any] | None, wanted: NDArray[Any] | None) -> NDArray[np.int64] | None:

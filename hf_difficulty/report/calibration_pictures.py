@@ -59,6 +59,7 @@ def _errors(figures: Mapping[str, Any], whole: Axes) -> None:
                 ax.plot(result["ece"], y, marker, color=colour, markersize=5)
                 ax.plot(result["noise_floor"], y, "|", color="black", markersize=7)
         ax.set_xlim(left=0)
+        ax.locator_params(axis="x", nbins=6)
         finish(ax, "ECE (95% interval)", "", _title(figures, split)).grid(False, axis="y")
     panels[0].set_yticks(range(len(figures["methods"])), list(figures["methods"]))
     panels[0].set_ylim(len(figures["methods"]) - 0.5, -0.5)

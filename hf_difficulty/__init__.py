@@ -11,7 +11,7 @@ from ._version import __version__
 from .errors import DifficultyError, DifficultyWarning
 
 if TYPE_CHECKING:
-    from . import measures
+    from . import grow, measures
     from ._metric_path import metric_path
     from .audit import Audit
     from .audit.apply import apply_review
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from .report import plots, save_report
     from .studies.audit import audit_dataset
     from .studies.calibration.study import compare_calibration
+    from .studies.grow.study import grow_dataset
     from .studies.information.study import measure_information
     from .studies.pool.study import measure_pool
     from .studies.prune.study import compare_subsets
@@ -40,6 +41,8 @@ _HOMES = {
     "audit_dataset": ".studies.audit",
     "compare_calibration": ".studies.calibration.study",
     "compare_subsets": ".studies.prune.study",
+    "grow": ".grow",
+    "grow_dataset": ".studies.grow.study",
     "measure_information": ".studies.information.study",
     "measure_pool": ".studies.pool.study",
     "measures": ".measures",
@@ -66,6 +69,8 @@ __all__ = [
     "audit_dataset",
     "compare_calibration",
     "compare_subsets",
+    "grow",
+    "grow_dataset",
     "measure_information",
     "measure_pool",
     "measures",

@@ -1,6 +1,10 @@
 """What the app may do where it runs."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ..studies.grow.reviews import Review
 
 
 @dataclass(frozen=True)
@@ -10,11 +14,13 @@ class Host:
     Attributes:
         token: As for `HfApi`: `None` uses this machine's, and `False` none at all.
         audit_size: Of an audit that is opened by its Hub id.
+        review: Grown candidates to review. Decisions are written to the host's disk, so a Space never has one.
     """
 
     token: bool | None
     upload_size: int
     audit_size: int | None
+    review: "Review | None" = None
 
 
 OWN_MACHINE = Host(token=None, upload_size=500, audit_size=None)

@@ -1,8 +1,9 @@
 """The app's frame, and how it is served. Each tab is a module with a function `build(audit, host)`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import gradio as gr
 
@@ -10,17 +11,22 @@ from ..audit import Audit
 from ..errors import DifficultyError
 from ..hub import fetch_audit
 from ..hub.spaces import NOTICE
-from . import calibration_tab, explorer_tab, look, metrics_tab
+from . import calibration_tab, explorer_tab, look, metrics_tab, review_tab
 from .host import OWN_MACHINE, SPACE, Host
 
-_TABS = (explorer_tab, calibration_tab, metrics_tab)
+if TYPE_CHECKING:
+    from ..studies.grow.reviews import Review
+
+_TABS = (review_tab, explorer_tab, calibration_tab, metrics_tab)
 _HOUR = 3600
 
 
-def serve_locally(audit: Audit, *, port: int | None = None, browser: bool = False) -> None:
+def serve_locally(
+    audit: Audit, *, port: int | None = None, browser: bool = False, review: "Review | None" = None
+) -> None:
     """Serve on loopback until interrupted, whatever Gradio's environment variables say."""
     try:
-        _serve(audit, OWN_MACHINE, server_name="127.0.0.1", server_port=port, inbrowser=browser)
+        _serve(audit, replace(OWN_MACHINE, review=review), server_name="127.0.0.1", server_port=port, inbrowser=browser)
     except OSError as error:
         if port is None:
             raise

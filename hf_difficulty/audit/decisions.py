@@ -19,7 +19,15 @@ from ..data.spreadsheet import restore
 from ..errors import DifficultyError
 from .result import Audit
 
-_WORDS = {"accept": "accept", "drop": "drop", "delete": "drop", "remove": "drop", "keep": "keep", "ok": "keep"}
+_WORDS = {
+    "accept": "accept",
+    "drop": "drop",
+    "delete": "drop",
+    "discard": "drop",
+    "remove": "drop",
+    "keep": "keep",
+    "ok": "keep",
+}
 _GROUPED_DIGITS = re.compile(r"\d{1,3}([.,'\s]\d{3})+")
 
 Line = dict[str, str]

@@ -10,10 +10,20 @@ from .calibration_error import Calibration, calibration, expected_calibration_er
 from .calibration_views import classwise_calibration_error, ece_by_epoch, ece_interval
 from .conformal import ConformalPredictor, cross_conformal_sets
 from .correlations import Correlation, correlation
-from .dynamics import REGIONS, DataMap, Regions, accuracy_by_step, data_map, early_exit, map_regions
+from .dynamics import (
+    REGIONS,
+    DataMap,
+    Regions,
+    accuracy_by_step,
+    data_map,
+    early_exit,
+    estimated_max_variability,
+    map_regions,
+)
 from .error_threshold import PviThreshold, pvi_threshold
 from .estimates import Estimate, slice_means
 from .information import UsableInformation, label_frequencies, pointwise_v_information
+from .kappa import cohen_kappa
 from .plausibilities import Plausibilities, inverse_rank_normalization
 from .pool import DEPTH_GROUPS, INDICATORS, DepthGroups, PoolIndicators, depth_groups, pool_indicators
 from .probabilities import entropy, log_softmax, softmax
@@ -49,6 +59,7 @@ __all__ = [
     "annotation_entropy",
     "calibration",
     "classwise_calibration_error",
+    "cohen_kappa",
     "correlation",
     "coverage",
     "cross_conformal_sets",
@@ -60,6 +71,7 @@ __all__ = [
     "ece_by_epoch",
     "ece_interval",
     "entropy",
+    "estimated_max_variability",
     "expected_calibration_error",
     "fit_temperature",
     "human_alignment",

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ._blocks import at_labels, exponentiate, floored_log, label_index, ratio, step_blocks, top_and_right
 from ._validation import Bools, DifficultyError, Floats, Ints, as_floats, as_labels, as_rows, check_share, warn
+from .probabilities import softmax
 
 REGIONS = ("easy", "ambiguous", "hard")
 
@@ -184,3 +185,27 @@ def accuracy_by_step(predictions: ArrayLike, labels: ArrayLike) -> Floats:
         n_right += (seen & top_and_right(block, labels[rows])[1]).sum(axis=0)
         n_seen += seen.sum(axis=0)
     return ratio(n_right, n_seen)
+
+
+def estimated_max_variability(predictions: ArrayLike, *, from_logits: bool = False) -> Floats:
+    """Variability without a label: the largest that any class would give (Liu et al., 2022).
+
+    It lies between 0 and 0.5, and higher is more ambiguous.
+
+    Args:
+        predictions: Shape `(rows, epochs, classes)`, with two or more epochs. One that is all NaN is skipped.
+        from_logits: Whether predictions are logits.
+
+    Example:
+        >>> estimated_max_variability([[[0.2, 0.4, 0.4], [0.8, 0.1, 0.1]]]).round(4).tolist()
+        [0.3]
+    """
+    scores = as_rows(predictions, "predictions", ("rows", "epochs", "classes"))
+    if scores.shape[1] < 2:
+        raise DifficultyError("Variability needs the predictions of two or more epochs.")
+    result = np.empty(len(scores))
+    for rows, block, seen in step_blocks(scores, from_logits=from_logits):
+        probs, weights = softmax(block) if from_logits else block, ratio(seen, seen.sum(axis=1, keepdims=True))
+        deviations = probs - np.einsum("re,rek->rk", weights, probs)[:, None]
+        result[rows] = np.sqrt(np.einsum("re,rek->rk", weights, deviations**2).max(axis=1))
+    return result

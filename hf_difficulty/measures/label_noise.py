@@ -17,6 +17,7 @@ from ._blocks import at_labels, label_index
 from ._logit_clusters import LogitClusters
 from ._noise_matrix import ASSUMED_RATE, NoiseMatrix, bayes, even_likelihood, label_likelihood
 from ._validation import Floats, Ints
+from .kappa import cohen_kappa
 from .probabilities import softmax
 
 _FIRST_RATE = 0.2  # where the search starts; high, since a rate of zero would explain itself
@@ -63,7 +64,7 @@ class LabelNoise:
     @classmethod
     def fit(cls, logits: Floats, labels: Ints, *, held_out: bool) -> Self:
         n_rows, n_classes = logits.shape
-        if _kappa(logits, labels) < _LOWEST_KAPPA:
+        if not cohen_kappa(logits.argmax(axis=1), labels) >= _LOWEST_KAPPA:  # or it is NaN
             scale = _best_scale(logits, even_likelihood(labels, n_classes, ASSUMED_RATE), 2.0, steps=20)
             return cls(scale, 0.0, None, NoiseMatrix.assumed(n_classes), np.ones(n_classes), is_assumed=True)
 
@@ -189,10 +190,3 @@ def _best_scale(scores: Floats, likelihood: Floats, scale: float, steps: int = 6
 def _moments(scores: Floats, probs: Floats) -> tuple[float, float]:
     means = np.einsum("ij,ij->i", probs, scores)
     return means.sum(), np.einsum("ij,ij->", probs, np.square(scores - means[:, None]))
-
-
-def _kappa(logits: Floats, labels: Ints) -> float:
-    """Cohen's agreement beyond chance between the top class and the label."""
-    predicted, n_classes = logits.argmax(axis=1), logits.shape[1]
-    chance = np.bincount(predicted, minlength=n_classes) @ np.bincount(labels, minlength=n_classes) / len(labels) ** 2
-    return float(((predicted == labels).mean() - chance) / max(1 - chance, 1e-9))

@@ -129,13 +129,13 @@ def load_pretrained(data: LabelledData, options: TrainOptions) -> Pretrained:
 
 
 @contextmanager
-def _loading(name: str) -> Iterator[None]:
+def _loading(name: str, flag: str = "--model") -> Iterator[None]:
     try:
         yield
     except (OSError, ValueError) as error:
         cause = str(error).strip().splitlines()[0].rstrip(".")
         raise DifficultyError(
-            f"The model {name!r} did not load ({cause}). Give --model a Hub id or a folder that suits the task."
+            f"The model {name!r} did not load ({cause}). Give {flag} a Hub id or a folder that suits the task."
         ) from error
 
 

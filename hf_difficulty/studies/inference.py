@@ -1,6 +1,6 @@
 """Scoring rows with a model that a study saved."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -30,18 +30,37 @@ class SavedModel:
     def logits(self, data: LabelledData, on_batch: Callable[[int], None] | None = None) -> NDArray[np.float32]:
         """Shape `(rows, classes)`, in the rows' order. `on_batch` hears how many rows are done."""
         logits = np.empty((len(data), len(data.class_names)), np.float32)
+        for rows, inputs in self._batches(data, on_batch):
+            logits[rows] = self._model(**inputs).logits.float().cpu().numpy()
+        return logits
+
+    @torch.inference_mode()
+    def embeddings(self, data: LabelledData, on_batch: Callable[[int], None] | None = None) -> NDArray[np.float32]:
+        """Unit vectors for text rows: the last layer at the class token, or without one at the last token."""
+        class_token, order, vectors = self._pretrained.processor.cls_token_id, [], []
+        for rows, inputs in self._batches(data, on_batch):
+            states = self._model.base_model(**inputs).last_hidden_state
+            marks = (
+                inputs["attention_mask"].cumsum(dim=1) if class_token is None else inputs["input_ids"] == class_token
+            )
+            chosen = states[torch.arange(len(rows)), marks.int().argmax(dim=1)]
+            vectors.append(torch.nn.functional.normalize(chosen.float()).cpu().numpy())
+            order.append(rows)
+        return np.concatenate(vectors)[np.argsort(np.concatenate(order))]
+
+    def _batches(
+        self, data: LabelledData, on_batch: Callable[[int], None] | None
+    ) -> Iterator[tuple[NDArray[np.intp], dict[str, torch.Tensor]]]:
         if not len(data):
-            return logits
+            return
         encoded = self._pretrained.encode(data)
         longest_first = np.argsort(-encoded.lengths, kind="stable")
         for start in range(0, len(data), self._batch_size):
             rows = longest_first[start : start + self._batch_size]
             batch = self._pretrained.collator(encoded.dataset.__getitems__(rows.tolist()))
-            inputs = {name: values.to(self._device) for name, values in batch.items() if name != "labels"}
-            logits[rows] = self._model(**inputs).logits.float().cpu().numpy()
+            yield rows, {name: values.to(self._device) for name, values in batch.items() if name != "labels"}
             if on_batch:
                 on_batch(start + len(rows))
-        return logits
 
 
 def predict_logits(folder: Path, data: LabelledData, options: TrainOptions, reporter: Reporter) -> NDArray[np.float32]:

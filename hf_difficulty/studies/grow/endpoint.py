@@ -1,0 +1,107 @@
+"""A generator behind a chat endpoint, asked with bounded patience."""
+
+import os
+from collections.abc import Iterator
+from time import sleep
+from typing import Any
+from urllib.parse import urlsplit
+
+from huggingface_hub import InferenceClient
+
+from ...errors import DifficultyError
+from ..progress import Reporter
+from .candidates import Row
+from .generation import Reply, RequestLimitError
+from .options import KEY_VARIABLE, GeneratorOptions
+
+_ATTEMPTS = 4
+_FAILURES_IN_A_ROW = 3
+_LONGEST_WAIT = 60
+_WORTH_RETRYING = (408, 409, 425, 429)
+
+
+class Endpoint:
+    """Asks for one output a request, since not every server can give several."""
+
+    def __init__(self, options: GeneratorOptions, reporter: Reporter) -> None:
+        self._options, self._reporter = options, reporter
+        self._n_requests = self._n_failures = 0
+        key = os.environ.get(KEY_VARIABLE) or None
+        self._address: dict[str, Any]
+        if options.endpoint:
+            # Given no key, the client would send the user's Hugging Face token to whatever server this is.
+            self._address = {"base_url": options.endpoint, "api_key": key or "none"}
+            self._name = urlsplit(options.endpoint).netloc.rpartition("@")[2]
+        else:
+            self._address = {"provider": options.provider, "api_key": key}
+            self._name = f"Inference Providers ({options.provider})"
+
+    def notice(self, n_outputs: int) -> str:
+        return (
+            f"Rows of your training data will leave this machine, unless it runs the server: prompts go to {self._name}"
+            f", for {n_outputs:,} outputs in at most {self._options.max_requests:,} requests."
+        )
+
+    def __call__(self, row: Row, seeds: list[int]) -> Iterator[Reply | None]:
+        return (self._answer(row["prompt"], seed) for seed in seeds)
+
+    def _answer(self, prompt: str, seed: int) -> Reply | None:
+        for attempt in range(1, _ATTEMPTS + 1):
+            self._count_request()
+            try:
+                reply = self._request(prompt, seed)
+            except Exception as error:  # The client, its HTTP library and its parser each raise their own.
+                response = getattr(error, "response", None)
+                status = getattr(response, "status_code", None)
+                cause = f"status {status}" if status else f"{type(error).__name__}: {str(error)[:160]}"
+                self._check_access(status)
+                if attempt == _ATTEMPTS or (status and status < 500 and status not in _WORTH_RETRYING):
+                    break
+                asked = getattr(response, "headers", {}).get("retry-after", "")
+                sleep(min(int(asked) if asked.isdecimal() else 2**attempt, _LONGEST_WAIT))
+            else:
+                self._n_failures = 0
+                return reply
+        self._give_up(" ".join(cause.split()))
+        return None
+
+    def _request(self, prompt: str, seed: int) -> Reply:
+        options = self._options
+        with InferenceClient(**self._address, timeout=options.timeout) as client:
+            choice = client.chat_completion(
+                [{"role": "user", "content": prompt}],
+                model=options.generator,
+                max_tokens=options.max_new_tokens,
+                temperature=options.temperature,
+                top_p=options.top_p,
+                seed=seed,
+            ).choices[0]
+        is_cut, output = choice.finish_reason == "length", choice.message.content or ""
+        if not (output.strip() or is_cut):
+            raise ValueError("the answer holds no text")
+        return Reply(output.encode(errors="replace").decode(), is_cut)
+
+    def _count_request(self) -> None:
+        if self._n_requests == self._options.max_requests:
+            self._reporter.note(f"Stopping at {self._n_requests:,} requests; the same command asks for the rest.")
+            raise RequestLimitError
+        self._n_requests += 1
+
+    def _check_access(self, status: int | None) -> None:
+        fixes = {
+            401: f"put its key in {KEY_VARIABLE}" if self._options.endpoint else "run `hf auth login`",
+            402: "check the account's credit",
+            403: f"check what the token, or the key in {KEY_VARIABLE}, may do",
+            404: "check the address and --generator",
+        }
+        if status in fixes:
+            raise DifficultyError(f"{self._name} refused the request with status {status}; {fixes[status]}.")
+
+    def _give_up(self, cause: str) -> None:
+        self._n_failures += 1
+        if self._n_failures == _FAILURES_IN_A_ROW:
+            raise DifficultyError(
+                f"{self._name} gave no usable answer for {_FAILURES_IN_A_ROW} outputs in a row ({cause}); check the "
+                "server and --generator. The same command goes on from the outputs so far."
+            )
+        self._reporter.note(f"Passing over one output ({cause}).")

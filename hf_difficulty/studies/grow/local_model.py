@@ -1,5 +1,6 @@
 """A generator that runs on this machine."""
 
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -47,22 +48,33 @@ class LocalModel:
 
         end = self._model.generation_config.eos_token_id
         ends = end if isinstance(end, list) else [self._tokenizer.eos_token_id if end is None else end]
-        with _quiet_transformers(), torch.random.fork_rng(), torch.inference_mode():
+        with _quiet_transformers(), torch.random.fork_rng(), torch.inference_mode(), warnings.catch_warnings():
+            # Its new name, `cache`, is unknown to early releases of transformers 5.
+            warnings.filterwarnings("ignore", "`past_key_values` is deprecated", FutureWarning)
             torch.manual_seed(seeds[0])
             tokens = self._model.generate(
-                **inputs,
+                **self._repeated(inputs, len(seeds)),
                 do_sample=True,
                 temperature=float(options.temperature),
                 top_p=options.top_p,
                 top_k=0,
                 max_new_tokens=options.max_new_tokens,
-                num_return_sequences=len(seeds),
                 stopping_criteria=[are_whole],
                 eos_token_id=ends,
                 pad_token_id=ends[0],
             )
         for output, last in zip(outputs(tokens), tokens[:, -1].tolist(), strict=True):
             yield Reply(output, is_cut=not (last in ends or _is_whole(output, n_fields)))
+
+    def _repeated(self, inputs: Any, n_samples: int) -> dict[str, Any]:
+        """The prompt once for each sample. Reading it is most of a CPU's work, so that is done once for all."""
+        batch = {name: values.repeat(n_samples, 1) for name, values in inputs.items()}
+        if inputs["input_ids"].shape[1] > 1:
+            read = self._model.base_model(inputs["input_ids"][:, :-1], use_cache=True)
+            if hasattr(cache := read.get("past_key_values"), "reorder_cache"):
+                cache.reorder_cache(torch.zeros(n_samples, dtype=torch.long))
+                batch["past_key_values"] = cache
+        return batch
 
     def _encode(self, prompt: str, opening: str) -> Any:
         is_chat = bool(self._tokenizer.chat_template)

@@ -39,14 +39,14 @@ class GrowOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class GeneratorOptions:
-    """Who writes, and how. The sampling is that of Liu et al. (2022)."""
+    """Who writes, and how. At the top-p of 0.5 that Liu et al. (2022) gave a base model, a chat model repeats."""
 
     generator: str = flag(GENERATOR, "NAME", "A Hub id or folder to run here, or the model's name at the endpoint.")
     endpoint: str | None = flag(None, "URL", f"A chat endpoint, as of vLLM. Its key, if any, goes in {KEY_VARIABLE}.")
     provider: str | None = flag(None, "NAME", "One of Hugging Face's Inference Providers, or auto.")
     samples: int = flag(5, "N", "Outputs for each prompt.")
     temperature: float = flag(1.0, "X", "Sampling temperature.")
-    top_p: float = flag(0.5, "X", "Sample from the likeliest tokens that hold this much probability.")
+    top_p: float = flag(0.95, "X", "Sample from the likeliest tokens that hold this much probability.")
     max_new_tokens: int = flag(120, "N", "An output that needs more is dropped.")
     max_requests: int = flag(1000, "N", "Send at most this many requests in one run, retries included.")
     timeout: float = flag(120.0, "SECONDS", "How long to wait for an endpoint's answer.")

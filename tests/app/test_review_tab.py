@@ -1,0 +1,47 @@
+"""Reviewing grown candidates in Chromium."""
+
+import os
+
+from playwright.sync_api import expect
+
+import hf_difficulty as hd
+from hf_difficulty.audit.storage import write_audit
+from tests.app.test_app import CHECKOUT, serving, tile
+from tests.audit.helpers import make_audit
+from tests.browser import browser, page  # noqa: F401
+from tests.studies.grow_helpers import write_candidates
+
+
+def test_decisions_are_kept_over_a_reload(page, tmp_path):  # noqa: F811
+    audit = make_audit(tmp_path / "recording")
+    write_audit(tmp_path / "audit", (audit.summary, audit._scores, audit._paths))
+    folder = write_candidates(tmp_path / "grown", [(f"<b>Premise</b> {place}", "=it is so") for place in range(4)])
+    command = ["-m", "hf_difficulty", "explore", "audit", "--no-browser", "--review", "grown", "--reviewer", "ann"]
+
+    def press(name, then):
+        page.get_by_role("button", name=name, exact=True).click()
+        expect(tile(page, "Candidate")).to_have_text(f"{then} of 4")
+
+    with serving(command, tmp_path, os.environ | {"PYTHONPATH": str(CHECKOUT)}) as url:
+        page.goto(url)
+        expect(page.get_by_label("premise")).to_have_value("<b>Premise</b> 0")
+        press("Save", then=1)
+        expect(page.get_by_role("alert")).to_contain_text("Choose a label")
+        page.get_by_label("maybe", exact=True).check()
+        press("Save", then=2)
+        press("Discard", then=3)
+        page.get_by_label("hypothesis").fill("It is not so")
+        page.get_by_label("no", exact=True).check()
+        press("Save", then=4)
+
+        page.reload()
+        expect(tile(page, "Decided")).to_have_text("3 of 4")
+        press("Previous", then=3)
+        expect(page.get_by_label("hypothesis")).to_have_value("It is not so")
+        expect(page.get_by_label("no", exact=True)).to_be_checked()
+        press("Previous", then=2)
+        expect(tile(page, "Decision")).to_have_text("Discarded")
+    assert page.errors == page.refused == []
+    dataset, _ = hd.grow.merge_reviews(folder)
+    assert list(dataset["votes"]) == [["maybe"], ["no"], []]
+    assert list(dataset["hypothesis"]) == ["=it is so", "It is not so", "=it is so"]

@@ -77,7 +77,9 @@ def _is_plausible(texts: list[str], row: Row) -> bool:
     keys = wording(texts)
     if any(len(text) < shortest for text in texts) or not all(keys) or len(set(keys)) < len(keys):
         return False
-    instruction = row["prompt"]
+    instruction, label = row["prompt"], row["intended_label"]
+    if " " in label:  # a good row may well use the words of its class
+        instruction = instruction.replace(label, "\n")
     for text in sorted(shown, key=len, reverse=True):
         instruction = instruction.replace(" ".join(text.split()), "\n") if text.strip() else instruction
     echoes = {phrase for line in instruction.splitlines() for phrase in _phrases(line)}

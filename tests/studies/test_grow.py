@@ -70,6 +70,8 @@ def test_anchors_are_ambiguous_and_their_neighbours_nearest(home):
         ("<think>a: hm</think>One (1)\nImplication: two\n\nchatter", ["a", "b"], ["One (1)", "two"]),
         ('Note: "this" or "that"', ["text"], ['Note: "this" or "that"']),
         ("a: one\nand no second", ["a", "b"], None),
+        ("a:\nb: two", ["a", "b"], None),
+        ("text: Text 1: one", ["text"], ["one"]),
         ("one\ntwo", ["text"], None),
         ("", ["text"], None),
     ],

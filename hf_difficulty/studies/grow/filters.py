@@ -43,9 +43,11 @@ def filter_outputs(outputs: Sequence[Row], audit: Folder | AuditedRun) -> tuple[
 def parse(output: str, columns: Sequence[str], prompt: str) -> list[str] | None:
     """The texts after the columns' names; or else the first paragraph, if it has exactly a line for each column."""
     output = _THOUGHTS.sub("", output).replace("**", "").replace("\r\n", "\n")
-    named = [re.search(rf"^[ \t]*{_NUMBERING}{re.escape(name)}:\s*(.*)", output, re.I | re.M) for name in columns]
+    headings = [rf"{re.escape(name)}(?: \d+)?:\s*" for name in columns]
+    named = [re.search(rf"^[ \t]*{_NUMBERING}(?:{heading})+(.*)", output, re.I | re.M) for heading in headings]
     if any(named):
-        return [_unwrapped(match[1]) for match in named if match] if all(named) else None
+        texts = [match[1] for match in named if match and not re.match("|".join(headings), match[1], re.I)]
+        return list(map(_unwrapped, texts)) if len(texts) == len(columns) else None
     lines = [line.strip() for line in output.split("\n")]
     content = "\n".join(line for line in lines if not line.endswith(":") and not line.startswith("```"))
     fields = content.strip().partition("\n\n")[0].splitlines()

@@ -5,6 +5,7 @@ from typing import Any
 
 Figures = Mapping[str, Any]
 
+_ACCURACY_TO_ACCUSE = 0.8
 _ECE_WORTH_FIXING = 0.02
 _DEGREES = (
     (0.15, "says next to nothing of"),
@@ -42,6 +43,8 @@ def _labels(summary: Figures) -> Iterator[str]:
             share = estimate / (summary["rows"] - sum(each["unlabelled"] for each in summary["splits"].values()))
             sentence += f"; counting the less certain cases, about {estimate:,} labels ({share:.1%}) may be wrong"
         yield f"{sentence}."
+        if flagged and summary["model_learned"] and (summary["accuracy"] or 1) < _ACCURACY_TO_ACCUSE:
+            yield "The model is often wrong here, so many of those may be its own mistakes; a larger one would tell."
 
 
 def _threshold_samples(summary: Figures) -> Iterator[str]:

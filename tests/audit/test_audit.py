@@ -305,3 +305,10 @@ def test_an_endless_stream_gives_its_rows(tmp_path, by_id):
     audit = hd.Audit.from_recording(recording, itertools.cycle(rows[::-1] if by_id else rows), votes="raters")
     assert list(audit.scores()["text"]) == [row["text"] for row in rows]
     assert list(audit.scores()["votes"]) == run.votes.tolist()
+
+
+@pytest.mark.parametrize(("strength", "is_cautioned"), [(1.7, True), (4, False)])
+def test_a_weak_models_accusations_come_with_a_caution(tmp_path, strength, is_cautioned):
+    run = simulate(1500, strength=strength)
+    findings = audit_of(tmp_path, run.logits, run.labels).summary["findings"]
+    assert any("its own mistakes" in sentence for sentence in findings) == is_cautioned

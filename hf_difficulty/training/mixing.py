@@ -13,6 +13,7 @@ from .layers import find_blocks
 from .losses import mix
 
 _MASK = "attention_mask"
+_WINDOW_MASK = "sliding_window_mask"  # ModernBERT's second mask, in early releases of transformers 5
 
 
 class LayerMixer:
@@ -64,7 +65,8 @@ class LayerMixer:
             else:
                 stack.enter_context(self._changing(self._blocks[0], self._names[0], mix_states))
             for block in self._blocks[layer:]:
-                stack.enter_context(self._changing(block, _MASK, unite_masks))
+                for name in (_MASK, _WINDOW_MASK):
+                    stack.enter_context(self._changing(block, name, unite_masks))
             yield
 
     def _changing(self, block: torch.nn.Module, name: str, change: Any) -> Any:

@@ -1,6 +1,7 @@
 import json
 import re
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer, GPT2
 
 import hf_difficulty as hd
 from hf_difficulty.studies.grow.filters import parse
+from hf_difficulty.studies.grow.prompts import read_template
 from tests.studies.grow_helpers import chat_server, completion
 from tests.studies.helpers import FILLERS, TOPICS, TRAINING, run_command, tiny_model, topic_rows, write_rows
 
@@ -78,6 +80,15 @@ def test_anchors_are_ambiguous_and_their_neighbours_nearest(home):
 )
 def test_parsing(output, columns, texts):
     assert parse(output, columns, "1. Some\nImplication: other") == texts
+
+
+def test_the_manuals_template(tmp_path):
+    page = (Path(__file__).parents[2] / "docs" / "growing.md").read_text(encoding="utf-8")
+    (tmp_path / "prompt.txt").write_text(re.search(r"```jinja\n(.*?)```", page, re.DOTALL)[1])
+    template = read_template(tmp_path / "prompt.txt", COLUMNS, ["entailment", "neutral", "contradiction"], 5)
+    anchor = {"intended_label": "neutral", "columns": COLUMNS, "examples": [["a", "b"], ["c\n{{ c }}", "d"]]}
+    (row,) = hd.grow.write_prompts([anchor], template=template)
+    assert row["prompt"].endswith("\n\n1. a\nPossibility: b\n\n2. c {{ c }}\nPossibility: d\n\n3.")
 
 
 def test_each_filter_drops_its_own(home):

@@ -46,7 +46,7 @@ def write_prompts(anchors: Sequence[Row], *, template: str | None = None) -> lis
     return [{**anchor, "prompt": prompt} for anchor, prompt in zip(anchors, prompts, strict=True)]
 
 
-def read_template(path: str | None, columns: Sequence[str]) -> str | None:
+def read_template(path: str | None, columns: Sequence[str], classes: Sequence[str], n_examples: int) -> str | None:
     """A template's text, tried out so that a mistake in it shows before any slow step."""
     if path is None:
         return None
@@ -54,5 +54,6 @@ def read_template(path: str | None, columns: Sequence[str]) -> str | None:
         template = Path(path).expanduser().read_text(encoding="utf-8-sig")
     except (OSError, UnicodeDecodeError) as error:
         raise DifficultyError(f"The template cannot be read ({error}); give --template a UTF-8 file.") from error
-    write_prompts([{"intended_label": "label", "columns": columns, "examples": [columns] * 100}], template=template)
+    trials = [{"intended_label": name, "columns": columns, "examples": [columns] * n_examples} for name in classes]
+    write_prompts(trials, template=template)
     return template

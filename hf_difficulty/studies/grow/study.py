@@ -124,7 +124,7 @@ def _grow(
     run: AuditedRun, out: Path, options: GrowOptions, generating: GeneratorOptions, seed: int, quiet: bool
 ) -> Candidates:
     columns = list(run.train.text_columns)
-    template = read_template(options.template, columns)
+    template = read_template(options.template, columns, run.train.class_names, options.neighbours + 1)
     anchors = find_anchors(run, anchors=options.anchors, neighbours=options.neighbours, seed=seed, quiet=quiet)
     prompts = write_prompts(anchors, template=template)
     outputs = generate(prompts, journal=out / _JOURNAL, seed=seed, quiet=quiet, **asdict(generating))

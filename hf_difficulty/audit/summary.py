@@ -1,6 +1,5 @@
 """Figures for each split and for the whole dataset, ready for JSON."""
 
-import math
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -12,6 +11,7 @@ from .._files import plain
 from .._version import __version__
 from ..errors import DifficultyWarning
 from ..measures._blocks import ratio
+from ..measures.estimates import estimate_mean
 from ..recording import Recording
 from .duplicates import Duplicates
 from .people import summarise_votes
@@ -137,12 +137,10 @@ def _by_class(scored: Scored, classes: Sequence[str], alpha: float) -> dict[str,
 
 def _held_out_figures(scored: Scored) -> dict[str, Any]:
     calibration = measures.calibration(scored.logits, scored.judged_labels, from_logits=True)
-    pvi = scored.columns["pvi"][scored.judged_labels >= 0]
+    information = estimate_mean(scored.columns["pvi"])
     return {
-        "v_information": pvi.mean(dtype=np.float64),
-        "v_information_standard_error": pvi.std(ddof=1, dtype=np.float64) / math.sqrt(len(pvi))
-        if len(pvi) > 1
-        else None,
+        "v_information": information.value,
+        "v_information_standard_error": information.standard_error,
         "ece": calibration.ece,
         "ece_noise_floor": calibration.noise_floor,
         "calibration": vars(calibration),

@@ -1,7 +1,7 @@
 """How the commands that train do so. This module imports nothing heavy, so `--help` can read it."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -48,11 +48,17 @@ class TrainOptions:
 
 def split_options(options: Mapping[str, Any], *, own: Collection[str] = ()) -> tuple[DataOptions, TrainOptions]:
     """Sort a Python caller's keyword arguments into the two groups. The names in `own` are the study's to read."""
-    data_names, train_names = ({option.name for option in fields(group)} for group in (DataOptions, TrainOptions))
-    known = data_names | train_names | set(own)
+    reading, training = group_options(options, (DataOptions, TrainOptions), own=own)
+    return reading, training
+
+
+def group_options(options: Mapping[str, Any], groups: Sequence[Any], *, own: Collection[str] = ()) -> list[Any]:
+    """One instance of each dataclass in `groups`, from the keyword arguments that name its fields."""
+    names = [{option.name for option in fields(group)} for group in groups]
+    known = set(own).union(*names)
     if unknown := sorted(options.keys() - known):
         raise TypeError(f"Unknown option {unknown[0]!r}; choose from {', '.join(sorted(known))}.")
-    return (
-        DataOptions(**{name: value for name, value in options.items() if name in data_names}),
-        TrainOptions(**{name: value for name, value in options.items() if name in train_names}),
-    )
+    return [
+        group(**{name: options[name] for name in its & options.keys()})
+        for group, its in zip(groups, names, strict=True)
+    ]

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from ..errors import DifficultyError
-from ..recording.labels import hard_labels
+from ..recording.labels import are_placeholders, hard_labels
 from .processes import describe
 
 LABEL_KEYS = ("labels", "label", "label_ids")
@@ -168,14 +168,12 @@ def is_trained_as_multi_label(model: torch.nn.Module) -> bool:
 
 def find_class_names(model: torch.nn.Module, dataset: Any, n_classes: int) -> list[str]:
     """Name the classes from the dataset's `ClassLabel`, or else the model's `id2label`, or else by number."""
-    numbers = [str(number) for number in range(n_classes)]
     features = getattr(dataset, "features", None)
     candidates = [getattr(features.get(key), "names", None) for key in LABEL_KEYS if isinstance(features, Mapping)]
     if id2label := getattr(getattr(model, "config", None), "id2label", None):
         candidates.append([id2label[index] for index in sorted(id2label, key=int)])
     for candidate in filter(None, candidates):
         names = [str(name) for name in candidate]
-        is_placeholder = [name.removeprefix("LABEL_") for name in names] == numbers
-        if len(names) == len(set(names)) == n_classes and not is_placeholder:
+        if len(names) == len(set(names)) == n_classes and not are_placeholders(names):
             return names
-    return numbers
+    return [str(number) for number in range(n_classes)]

@@ -1,6 +1,6 @@
 """From an audit to a grown dataset with its card."""
 
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,7 +11,7 @@ import yaml
 from ..._files import move_aside, write_atomically
 from ...errors import DifficultyError
 from ...report.markdown import render_markdown
-from ..options import TrainOptions
+from ..options import TrainOptions, group_options
 from ..progress import Reporter
 from ..repeats import several
 from ..runs import check_study_folder, save_study
@@ -78,15 +78,8 @@ def grow_dataset(
     Returns:
         An object with `summary` (a dict) and `dataset()`.
     """
-    groups: list[Any] = [GrowOptions, GeneratorOptions, CompareOptions, TrainOptions]
-    names = [{option.name for option in fields(group)} for group in groups]
-    known = set().union(*names)
-    if unknown := sorted(options.keys() - known):
-        raise TypeError(f"Unknown option {unknown[0]!r}; choose from {', '.join(sorted(known))}.")
-    growing, generating, comparing, training = (
-        group(**{name: options[name] for name in own & options.keys()})
-        for group, own in zip(groups, names, strict=True)
-    )
+    groups = GrowOptions, GeneratorOptions, CompareOptions, TrainOptions
+    growing, generating, comparing, training = group_options(options, groups)
     folder = Path(out).expanduser()
     return run_grow(audit, folder, growing, generating, comparing, training, several(review), merge=merge, quiet=quiet)
 

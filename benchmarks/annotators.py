@@ -70,7 +70,7 @@ def convabuse() -> None:
     votes = pd.crosstab(table["item"], table["label"]).to_numpy()
     for level in ("nominal", "ordinal"):
         peer = krippendorff.alpha(value_counts=votes, level_of_measurement=level)
-        print(f"{level} alpha {measures.krippendorff_alpha(votes, level=level):.6f}, krippendorff package {peer:.6f}")
+        print(f"{level} alpha {measures.krippendorff_alpha(votes, scale=level):.6f}, krippendorff package {peer:.6f}")
     for rule, ours, theirs in (
         ("100 rounds each", {"max_iterations": 100, "tolerance": 0}, {"n_iter": 100, "tol": -np.inf}),
         ("default stopping rules", {}, {}),

@@ -4,9 +4,9 @@ The names in `__all__` are the public interface. They load on first use, so impo
 needs neither torch nor transformers.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from ._lazy import lazy_names
 from ._version import __version__
 from .errors import DifficultyError, DifficultyWarning
 
@@ -28,7 +28,6 @@ if TYPE_CHECKING:
     from .studies.prune.study import compare_subsets
     from .training import DifficultyConfig, DifficultyMixin, DifficultyTrainer, TrainingMethod, apply_temperature
 
-# A name that ends its own path is a module.
 _HOMES = {
     "Audit": ".audit",
     "DifficultyConfig": ".training",
@@ -83,11 +82,7 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = import_module(_HOMES[name], __name__)
-    return module if _HOMES[name].endswith(f".{name}") else getattr(module, name)
+__getattr__ = lazy_names(__name__, _HOMES)
 
 
 def __dir__() -> list[str]:

@@ -49,9 +49,9 @@ class Corrections:
 
 def apply_review(
     audit: Audit | str | PathLike[str],
-    data: Any,
-    out: str | PathLike[str] | None = None,
+    dataset: Any,
     *,
+    out: str | PathLike[str] | None = None,
     review: str | PathLike[str] | None = None,
     split: str | None = None,
     overwrite: bool = False,
@@ -60,23 +60,23 @@ def apply_review(
 
     Args:
         audit: An audit folder, or an `Audit` together with `review`.
-        data: The training or the evaluation data that was audited, in any form that `audit_dataset` takes.
+        dataset: The training or the evaluation data that was audited, in any form that `audit_dataset` takes.
         out: Where to write the copy, with the list of changes beside it as `<name>.changes.csv`. With the suffix of
-            `data` it keeps the format, down to the delimiter and the spelling of the labels.
+            `dataset` it keeps the format, down to the delimiter and the spelling of the labels.
         review: The edited review, as CSV or .xlsx. By default the one in the audit folder.
         split: For a dataset with several splits, correct only the one that this split of the audit came from.
         overwrite: Replace a file at `out`.
 
     Raises:
-        DifficultyError: If `data` is not what was audited, or the review cannot be followed. Nothing is written then.
+        DifficultyError: If `dataset` is not what was audited, or the review cannot be followed. Nothing is written.
     """
     reviews = _review_files(as_path(audit), as_path(review))
     audit, target = as_audit(audit), as_path(out)
-    parts = find_audited(audit, data, split)
+    parts = find_audited(audit, dataset, split)
     as_splits = bool(parts[0].source.splits) and split is None and (target is None or is_folder(target))
     parts = parts if as_splits else parts[:1]
     for path in () if target is None else (target, changes_path(target)):
-        check_out(audit, path, [as_path(data), *reviews], overwrite)
+        check_out(audit, path, [as_path(dataset), *reviews], overwrite)
 
     cells = [_spellings(audit, part) for part in parts]
     spellings = {cell.text: name for each in cells for name, cell in each.items()}

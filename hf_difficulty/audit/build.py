@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import log_softmax
 
 from .. import measures
 from ..errors import DifficultyError, DifficultyWarning
@@ -136,7 +137,7 @@ def _has_learned(scored: Scored, null_probs: NDArray[np.float64]) -> bool:
     """Whether the logits beat the class frequencies by a standard error, once their confidence is put right."""
     sample = scored.sample()
     logits, labels = scored.logits[sample], scored.judged_labels[sample]
-    if not np.ptp(measures.log_softmax(logits), axis=0).max() > 1e-6:
+    if not np.ptp(log_softmax(logits.astype(np.float64), axis=1), axis=0).max() > 1e-6:
         return False
     with warnings.catch_warnings(action="ignore", category=DifficultyWarning):
         temperature = measures.fit_temperature(logits, labels)

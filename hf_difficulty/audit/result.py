@@ -1,7 +1,6 @@
 """The public face of an audit."""
 
 import copy
-import uuid
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
+from ..data._dataset import as_dataset
 from ..errors import DifficultyError
 from ..recording import Recording
 from .storage import read_audit, with_early_exit
@@ -100,10 +100,8 @@ class Audit:
 
     def scores(self, split: str | None = None) -> "Dataset":
         """One line for each row of a split, in the rows' order. By default the first split."""
-        from datasets import Dataset
-
         table = with_early_exit(self._table(self.splits[0] if split is None else split))
-        return Dataset(table, fingerprint=uuid.uuid4().hex)
+        return as_dataset(table)
 
     def _table(self, split: str) -> pa.Table:
         if split not in self._scores:

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from .._flags import group_options
 from ..data._arrow import distinct, strings, take, to_integers
 from ..data._wording import listed
 from ..data.edits import Edit
@@ -20,10 +21,9 @@ from ..data.writing import drafting, write_edit
 from ..errors import DifficultyError, DifficultyWarning
 from ..measures import REGIONS
 from .audited import as_audit, as_path, check_out, find_audited, splits_by_source
+from .options import SelectOptions
 from .result import Audit
 from .verdicts import VERDICTS
-
-Names = str | Sequence[str] | None
 
 
 @dataclass(frozen=True)
@@ -37,53 +37,29 @@ class Selection:
 
 def select_rows(
     audit: Audit | str | PathLike[str],
-    data: Any = None,
-    out: str | PathLike[str] | None = None,
+    dataset: Any = None,
     *,
-    verdict: Names = None,
-    without: Names = None,
-    region: Names = None,
-    by: str | None = None,
-    lowest: bool = False,
-    top: int | None = None,
-    fraction: float | None = None,
-    balanced: bool = False,
-    seed: int = 0,
+    out: str | PathLike[str] | None = None,
     split: str | None = None,
     overwrite: bool = False,
+    **options: Any,
 ) -> Any:
-    """Choose audited rows, and return them as a `Dataset` in their original order.
+    """Choose audited rows, and return them as a `Dataset` in their original order: the `select` command, from Python.
 
     Args:
         audit: An `Audit` or its folder.
-        data: The audited data, whose rows are then returned with all their columns. Without it, the rows' scores are.
+        dataset: The audited data, whose rows are then returned with all their columns. Without it, their scores are.
         out: Also write the rows there.
-        verdict: Keep the rows with one of these verdicts.
-        without: Leave out the rows with one of these verdicts.
-        region: Keep the rows in one of these regions of the data map.
-        by: The score that `top` or `fraction` ranks by, highest first. Without it they draw at random.
-        lowest: Rank the lowest first.
-        top: Keep this many rows.
-        fraction: Keep this share of the rows that the filters leave.
-        balanced: Take the classes in turn. Without `top` or `fraction`, as many of each as the smallest has.
-        seed: Breaks ties and seeds random draws.
-        split: Choose from this split of the audit alone. By default from all that came from `data`, or else from
-            the training data.
+        split: Choose from this split of the audit alone. By default from all that came from `dataset`, or else
+            from the training data.
         overwrite: Replace a file at `out`.
+        **options: The command's flags, as `without="mislabelled"` or `by="variability", fraction=0.33`.
 
     Raises:
-        DifficultyError: If `data` is not what was audited, or no row is left.
+        DifficultyError: If `dataset` is not what was audited, or no row is left.
     """
-    criteria: dict[str, Any] = {
-        "verdict": verdict,
-        "without": without,
-        "region": region,
-        "by": by,
-        "lowest": lowest,
-        "top": top,
-    }
-    criteria |= {"fraction": fraction, "balanced": balanced, "seed": seed}
-    return make_selection(audit, data, as_path(out), split, overwrite, criteria).edit.dataset()
+    (criteria,) = group_options(options, [SelectOptions])
+    return make_selection(audit, dataset, as_path(out), split, overwrite, criteria).edit.dataset()
 
 
 def make_selection(
@@ -92,7 +68,7 @@ def make_selection(
     out: Path | None,
     split: str | None,
     overwrite: bool,
-    criteria: dict[str, Any],
+    criteria: SelectOptions,
 ) -> Selection:
     """`select_rows` without the `Dataset`, which a command has no need to import."""
     folder, audit = as_path(audit), as_audit(audit)
@@ -110,7 +86,7 @@ def make_selection(
     # A file that was also its own evaluation data has each row twice.
     scores = take(scores, np.unique(to_integers(scores["row"]), return_index=True)[1])
 
-    positions = choose_rows(scores, **criteria)
+    positions = choose_rows(scores, criteria)
     if not len(positions):
         raise DifficultyError(f"None of the {len(scores):,} rows fits; loosen the choice, or see the audit's verdicts.")
     chosen = take(scores, positions)
@@ -123,62 +99,31 @@ def make_selection(
     return Selection(chosen, len(scores), edit)
 
 
-def choose_rows(
-    scores: pa.Table,
-    *,
-    verdict: Names = None,
-    without: Names = None,
-    region: Names = None,
-    by: str | None = None,
-    lowest: bool = False,
-    top: int | None = None,
-    fraction: float | None = None,
-    balanced: bool = False,
-    seed: int = 0,
-) -> NDArray[np.int64]:
-    """Ascending positions in a table of scores, perhaps none. The options are those of `select_rows`."""
-    _check_amount(by, lowest, top, fraction, seed)
+def choose_rows(scores: pa.Table, criteria: SelectOptions) -> NDArray[np.int64]:
+    """Ascending positions in a table of scores, perhaps none."""
     fits = np.ones(len(scores), bool)
-    if verdict:
-        fits &= _is_among(scores["verdict"], verdict, VERDICTS, "--verdict")
-    if without:
-        fits &= ~_is_among(scores["verdict"], without, VERDICTS, "--without")
-    if region:
-        fits &= _is_among(scores["region"], region, REGIONS, "--region")
-    values = _score(scores, by) if by else np.zeros(len(scores))
+    if criteria.verdict:
+        fits &= _is_among(scores["verdict"], criteria.verdict, VERDICTS, "--verdict")
+    if criteria.without:
+        fits &= ~_is_among(scores["verdict"], criteria.without, VERDICTS, "--without")
+    if criteria.region:
+        fits &= _is_among(scores["region"], criteria.region, REGIONS, "--region")
+    values = _score(scores, criteria.by) if criteria.by else np.zeros(len(scores))
     fits &= ~np.isnan(values)
     names, labels = distinct(scores["label"])
-    if balanced and "" in names:
+    if criteria.balanced and "" in names:
         fits &= labels != names.index("")
 
-    ranked = np.random.default_rng(seed).permutation(np.flatnonzero(fits))
-    ranked = ranked[np.argsort(values[ranked] if lowest else -values[ranked], kind="stable")]
-    amount = top if fraction is None else max(1, round(fraction * len(ranked)))
-    if balanced and len(ranked):
+    ranked = np.random.default_rng(criteria.seed).permutation(np.flatnonzero(fits))
+    ranked = ranked[np.argsort(values[ranked] if criteria.lowest else -values[ranked], kind="stable")]
+    amount = criteria.top if criteria.fraction is None else max(1, round(criteria.fraction * len(ranked)))
+    if criteria.balanced and len(ranked):
         ranked, amount = _in_turn(ranked, labels, names, amount)
     return np.sort(ranked[:amount])
 
 
-def _check_amount(by: str | None, lowest: bool, top: int | None, fraction: float | None, seed: int) -> None:
-    if top is not None and fraction is not None:
-        raise DifficultyError("Give --top or --fraction, not both.")
-    if by and top is None and fraction is None:
-        raise DifficultyError(f"--by {by} ranks the rows; say how many to keep with --top or --fraction.")
-    if lowest and not by:
-        raise DifficultyError("--lowest needs a score to rank by; give --by.")
-    if top is not None and top < 1:
-        raise DifficultyError(f"--top must be at least 1, not {top}.")
-    if fraction is not None and not 0 < fraction <= 1:
-        raise DifficultyError(f"--fraction must be above 0 and at most 1, not {fraction}.")
-    if seed < 0:
-        raise DifficultyError(f"--seed must be at least 0, not {seed}.")
-
-
-def _is_among(
-    column: pa.ChunkedArray, wanted: str | Sequence[str], known: Sequence[str], option: str
-) -> NDArray[np.bool_]:
-    given = [wanted] if isinstance(wanted, str) else wanted
-    names = {part.strip().lower().replace("mislabeled", "mislabelled") for name in given for part in name.split(",")}
+def _is_among(column: pa.ChunkedArray, wanted: Sequence[str], known: Sequence[str], option: str) -> NDArray[np.bool_]:
+    names = {part.strip().lower().replace("mislabeled", "mislabelled") for name in wanted for part in name.split(",")}
     if unknown := names - set(known):
         raise DifficultyError(f"{option} takes {', '.join(known)}; not {listed(sorted(unknown))}.")
     cells, codes = distinct(column)

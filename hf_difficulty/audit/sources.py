@@ -193,13 +193,8 @@ def choose_class_names(recording: Recording, sources: Sequence[Source]) -> list[
     return names
 
 
-def save_sources(recording: Recording, sources: Mapping[str, Source]) -> None:
+def save_sources(recording_folder: Path, sources: Mapping[str, Source]) -> None:
     """Keep the rows inside the recording's folder, so that the audit can be made again from it alone."""
-    write_sources(recording.folder, sources)
-
-
-def write_sources(recording_folder: Path, sources: Mapping[str, Source]) -> None:
-    """`save_sources`, for a recording that cannot be opened yet, as it has no finished epoch."""
     folder = recording_folder / _FOLDER
     folder.mkdir(parents=True, exist_ok=True)
     index: dict[str, Any] = {}

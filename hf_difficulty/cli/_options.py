@@ -10,6 +10,8 @@ from typing import Annotated, Any
 
 import typer
 
+from .._flags import spelled
+
 Data = Annotated[
     str, typer.Argument(metavar="DATA", help="A file, a saved dataset, an image folder or a Hub dataset id.")
 ]
@@ -47,9 +49,9 @@ def _flag(group: type, option: dataclasses.Field[Any]) -> inspect.Parameter:
     if any(typing.get_origin(each) is tuple for each in (kind, *typing.get_args(kind))):
         kind, default = str | None if option.name in _COMMA_SEPARATED else list[str] | None, None
     flag = typer.Option(
-        f"--{option.name.replace('_', '-')}",
+        spelled(option.name),
         help=option.metadata["help"],
-        metavar=option.metadata.get("metavar"),
+        metavar=option.metadata["metavar"],
         rich_help_panel=group.__name__.replace("Options", " options"),
     )
     return inspect.Parameter(

@@ -4,6 +4,8 @@ import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from .._terminal import plain_console
+
 if TYPE_CHECKING:
     from rich.console import Console
 
@@ -13,13 +15,12 @@ OUTCOME_STYLES = {"better": "green", "worse": "red", "within noise": ""}
 
 
 def print_summary(audit: "Audit", folder: Path) -> None:
-    from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
     from ..audit.verdicts import COLOURS, MEANINGS
 
-    console = Console(markup=False, highlight=False, emoji=False)
+    console = plain_console()
     summary = audit.summary
 
     verdicts = Table(box=None, show_header=False)

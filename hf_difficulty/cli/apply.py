@@ -11,7 +11,9 @@ def command(
     review: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The edited review. Default: the one in AUDIT_DIR.")
     ] = None,
-    split: Annotated[str | None, typer.Option(help="Of a dataset with splits, correct just train or eval.")] = None,
+    split: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Of a dataset with splits, correct just train or eval.")
+    ] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a file at --out.")] = False,
 ) -> None:
     """Write a copy of DATA with the corrections in review.csv, and a list of the changes.
@@ -21,7 +23,7 @@ def command(
     from ..audit.apply import apply_review, changes_path
     from ..data._wording import counted
 
-    done = apply_review(audit, data, out, review=review, split=split, overwrite=overwrite)
+    done = apply_review(audit, data, out=out, review=review, split=split, overwrite=overwrite)
     n_dropped = sum(change["action"] == "drop" for change in done.changes)
     typer.echo(f"Changed {counted(len(done.changes) - n_dropped, 'label')} and dropped {counted(n_dropped, 'row')}.")
     typer.echo(f"Wrote {out} and {changes_path(out)}.")

@@ -1,6 +1,7 @@
 from pathlib import Path
 from typing import Any
 
+from .._terminal import plain_console
 from ..data.options import DataOptions
 from ..studies.calibration.options import CalibrationOptions
 from ..studies.options import TrainOptions
@@ -28,11 +29,10 @@ def command(
 
 
 def _print(summary: dict[str, Any], out: Path) -> None:
-    from rich.console import Console
     from rich.table import Column, Table
     from rich.text import Text
 
-    console = Console(markup=False, highlight=False, emoji=False)
+    console = plain_console()
     for split, about in summary["splits"].items():
         numbers = (Column(title, justify="right") for title in ("Accuracy", "NLL", "ECE", "Floor"))
         table = Table(Column("Method", overflow="fold"), *numbers, "ECE against none", box=None)

@@ -13,7 +13,7 @@ def command(
     out: Out = Path("demo-audit"),
     *,
     training: TrainOptions,
-    max_rows: Annotated[int | None, typer.Option(help="Audit a random sample of this many words.")] = None,
+    max_rows: Annotated[int | None, typer.Option(metavar="N", help="Audit a random sample of this many words.")] = None,
 ) -> None:
     """Audit a sentiment lexicon with ten human ratings a word. It includes offensive words."""
     from ..studies.demo import run_demo

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
+from .._terminal import plain_console
 from ..studies.grow.options import CompareOptions, GeneratorOptions, GrowOptions
 from ..studies.options import TrainOptions
 from ._options import Out, with_options
@@ -36,10 +37,9 @@ def command(
 
 
 def _print(summary: dict[str, Any], audit: Path, out: Path) -> None:
-    from rich.console import Console
     from rich.table import Column, Table
 
-    console = Console(markup=False, highlight=False, emoji=False)
+    console = plain_console()
     stages = Table(Column(), Column(justify="right"), box=None, show_header=False)
     for stage, count in {**summary["stages"], "not discarded": summary["review"]["rows"]}.items():
         stages.add_row(stage, f"{count:,}")
@@ -52,7 +52,7 @@ def _print(summary: dict[str, Any], audit: Path, out: Path) -> None:
         source, folder = shlex.quote(str(audit)), shlex.quote(str(out))
         steps += [
             f"Fill in new_label in {out / 'candidates.csv'}, or review in the app; then merge:",
-            f"  hf-difficulty explore {source} --review {folder} --reviewer NAME",
+            f"  hf-difficulty explore {source} --grown {folder} --reviewer NAME",
             f"  hf-difficulty grow {source} --out {folder} --merge",
         ]
     console.print("\nNext", style="bold")

@@ -3,6 +3,7 @@ from typing import Annotated, Any
 
 import typer
 
+from .._terminal import plain_console
 from ..data.options import DataOptions
 from ..studies.information.options import InformationOptions
 from ..studies.options import TrainOptions
@@ -18,7 +19,9 @@ def command(
     reading: DataOptions,
     training: TrainOptions,
     evaluation: EvalData = None,
-    audit: Annotated[Path | None, typer.Option(metavar="DIR", help="An audit of DATA to add the results to.")] = None,
+    audit: Annotated[
+        Path | None, typer.Option(metavar="AUDIT_DIR", help="An audit of DATA to add the results to.")
+    ] = None,
 ) -> None:
     """Find shortcuts: train on parts of the input, and measure the usable information in each.
 
@@ -35,10 +38,9 @@ def command(
 
 
 def _print(summary: dict[str, Any], out: Path) -> None:
-    from rich.console import Console
     from rich.table import Column, Table
 
-    console = Console(markup=False, highlight=False, emoji=False)
+    console = plain_console()
     numbers = (Column(title, justify="right") for title in ("Bits", "95% interval", "Of full", "Accuracy"))
     views = Table(Column("View", overflow="fold"), *numbers, box=None)
     for name, view in summary["views"].items():

@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from .._terminal import plain_console
 from ..data.options import DataOptions
 from ._options import Data, EvalData, with_options
 
@@ -30,9 +31,8 @@ def command(
         facts = describe(train) | ({} if held_out is None else {"evaluation": describe(held_out)})
         typer.echo(json.dumps(facts, indent=2))
         return
-    from rich.console import Console
 
-    console = Console(markup=False, highlight=False, emoji=False)
+    console = plain_console()
     _show(console, describe(train))
     if held_out is not None:
         console.print()

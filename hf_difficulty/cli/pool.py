@@ -3,6 +3,7 @@ from typing import Annotated, Any
 
 import typer
 
+from .._terminal import plain_console
 from ..data.options import DataOptions
 from ..studies.pool.options import PoolOptions
 from ._options import EvalData, Out, with_options
@@ -30,12 +31,11 @@ def command(
 
 
 def _print(summary: dict[str, Any], out: Path) -> None:
-    from rich.console import Console
     from rich.table import Column, Table
 
     from ..studies.pool.figures import by_pair
 
-    console = Console(markup=False, highlight=False, emoji=False)
+    console = plain_console()
     scored = summary["splits"]["eval"]["indicators"]
     against, meaning = ("H_ent", "people's disagreement")
     if against not in scored["means"]:
@@ -51,9 +51,7 @@ def _print(summary: dict[str, Any], out: Path) -> None:
     console.print(f"\nSpearman's correlation with {meaning} ({against})", style="bold")
     console.print(table)
     print_findings(console, summary["findings"])
-    console.print(
-        f"\nThe report is {out / 'README.md'}; each row's scores are in {out / 'indicators'}.", soft_wrap=True
-    )
+    console.print(f"\nThe report is {out / 'README.md'}; each row's scores are in {out / 'scores'}.", soft_wrap=True)
 
 
 def _number(value: float | None) -> str:

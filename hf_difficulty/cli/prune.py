@@ -3,6 +3,7 @@ from typing import Annotated, Any
 
 import typer
 
+from .._terminal import plain_console
 from ..data.options import DataOptions
 from ..studies.options import TrainOptions
 from ..studies.prune.options import PruneOptions
@@ -18,7 +19,9 @@ def command(
     reading: DataOptions,
     training: TrainOptions,
     evaluation: EvalData = None,
-    audit: Annotated[Path | None, typer.Option(metavar="DIR", help="An audit of DATA to choose the rows by.")] = None,
+    audit: Annotated[
+        Path | None, typer.Option(metavar="AUDIT_DIR", help="An audit of DATA to choose the rows by.")
+    ] = None,
 ) -> None:
     """See whether a cut helps: train on chosen subsets, on random ones of equal size, and on all rows.
 
@@ -31,11 +34,10 @@ def command(
 
 
 def _print(summary: dict[str, Any], out: Path) -> None:
-    from rich.console import Console
     from rich.table import Column, Table
     from rich.text import Text
 
-    console = Console(markup=False, highlight=False, emoji=False)
+    console = plain_console()
     for split, about in summary["splits"].items():
         numbers = (Column(title, justify="right") for title in ("Rows", "Accuracy"))
         table = Table(Column("Trained on", overflow="fold"), *numbers, "Against random", "Against all", box=None)

@@ -11,7 +11,7 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="List what would go. Nee
 
 
 def command(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="An audit folder.")],
+    folder: Annotated[Path, typer.Argument(metavar="AUDIT_DIR", help="An audit folder.")],
     repo_id: Annotated[str, typer.Argument(metavar="REPO_ID", help="A new or existing dataset, as NAMESPACE/NAME.")],
     space: Annotated[bool, typer.Option("--space", help="Also publish the explorer, as a Space.")] = False,
     space_sdk: Annotated[

@@ -10,7 +10,9 @@ from ._summary import print_summary
 
 @with_options
 def command(
-    recording: Annotated[Path, typer.Argument(help="A recording, or a folder of dynamics_epoch_N.jsonl files.")],
+    recording: Annotated[
+        Path, typer.Argument(metavar="RECORDING", help="A recording, or a folder of dynamics_epoch_N.jsonl files.")
+    ],
     out: Out,
     reading: DataOptions,
     data: Annotated[str | None, typer.Option(metavar="DATA", help="The training rows, to show their text.")] = None,

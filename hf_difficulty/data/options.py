@@ -1,20 +1,13 @@
 """What a user can say about how to read their data. Standard library only, so that `--help` stays instant."""
 
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
+from .._flags import check_among, check_at_least, flag
 from ..errors import DifficultyError
 
 VOTES_FORMATS = ("counts", "labels", "rankings")
 QUOTES = ("standard", "none")
-
-
-def _one(help_text: str) -> Any:
-    return field(default=None, metadata={"help": help_text})
-
-
-def _many(help_text: str) -> Any:
-    return field(default=(), metadata={"help": help_text})
 
 
 @dataclass(frozen=True)
@@ -25,32 +18,32 @@ class DataOptions:
     holds several values also takes one string.
     """
 
-    text: tuple[str, ...] = _many("Text column; give it twice for pairs.")
-    label: str | None = _one("Label column.")
-    votes: tuple[str, ...] = _many("Column of annotators' votes; several columns as A,B,C or as a pattern: 'rater*'.")
-    id: str | None = _one("Column of stable row ids.")
-    config: str | None = _one("Configuration of a Hub dataset.")
-    split: str | None = _one("Split to read, of a dataset that has several. Default: train.")
-    max_rows: int | None = _one("Use a random sample of this many rows.")
-    classes: tuple[str, ...] = _many("Class names in the order of their numbers, as A,B,C.")
-    choices: tuple[str, ...] = _many("Multiple choice: the columns of the choices, or one column of lists.")
-    image: str | None = _one("Column of images or of their paths.")
-    unlabelled: tuple[str, ...] = _many("Labels that mean 'no label', in place of -1, -100 and '-'. '' for none.")
-    votes_format: str | None = _one("What the votes hold, where that is unclear: counts, labels or rankings.")
-    votes_file: str | None = _one("File with a line for each item, annotator and label; joined on --id.")
-    votes_file_columns: tuple[str, ...] = _many("That file's columns, as ITEM,ANNOTATOR,LABEL.")
-    eval_text: tuple[str, ...] = _many("Text column of the evaluation data, if it has another name.")
-    eval_label: str | None = _one("Label column of the evaluation data, if it has another name.")
-    eval_votes: tuple[str, ...] = _many("Votes column of the evaluation data.")
-    eval_votes_file: str | None = _one("Like --votes-file, for the evaluation data.")
-    eval_id: str | None = _one("Id column of the evaluation data, if it has another name.")
-    eval_choices: tuple[str, ...] = _many("Choice columns of the evaluation data, if they have other names.")
-    eval_split: str | None = _one("Split to evaluate on. Default: validation, or else test.")
-    delimiter: str | None = _one("Cell separator of a text table, such as ';' or 'tab'.")
-    encoding: str | None = _one("Encoding of a text file, such as cp1251.")
-    header_row: int | None = _one("Row that holds the column names, counted from 1; 0 if there is none.")
-    quotes: str | None = _one("Quotes in a text table: standard (they enclose a cell) or none (they are text).")
-    sheet: str | None = _one("Sheet of a workbook.")
+    text: tuple[str, ...] = flag((), "COLUMN", "Text column; give it twice for pairs.")
+    label: str | None = flag(None, "COLUMN", "Label column.")
+    votes: tuple[str, ...] = flag((), "COLUMN", "Annotators' votes; several columns as A,B,C or a pattern: 'rater*'.")
+    id: str | None = flag(None, "COLUMN", "Column of stable row ids.")
+    config: str | None = flag(None, "NAME", "Configuration of a Hub dataset.")
+    split: str | None = flag(None, "NAME", "Split to read, of a dataset that has several. Default: train.")
+    max_rows: int | None = flag(None, "N", "Use a random sample of this many rows.")
+    classes: tuple[str, ...] = flag((), "A,B,C", "Class names in the order of their numbers, as A,B,C.")
+    choices: tuple[str, ...] = flag((), "COLUMN", "Multiple choice: the choices' columns, or one column of lists.")
+    image: str | None = flag(None, "COLUMN", "Column of images or of their paths.")
+    unlabelled: tuple[str, ...] = flag((), "LABEL", "Means 'no label', in place of -1, -100 and '-'. '' for none.")
+    votes_format: str | None = flag(None, "KIND", "What the votes hold, if unclear: counts, labels or rankings.")
+    votes_file: str | None = flag(None, "FILE", "A line for each item, annotator and label; joined on --id.")
+    votes_file_columns: tuple[str, ...] = flag((), "A,B,C", "That file's columns, as ITEM,ANNOTATOR,LABEL.")
+    eval_text: tuple[str, ...] = flag((), "COLUMN", "Text column of the evaluation data, if it has another name.")
+    eval_label: str | None = flag(None, "COLUMN", "Label column of the evaluation data, if it has another name.")
+    eval_votes: tuple[str, ...] = flag((), "COLUMN", "Votes column of the evaluation data.")
+    eval_votes_file: str | None = flag(None, "FILE", "Like --votes-file, for the evaluation data.")
+    eval_id: str | None = flag(None, "COLUMN", "Id column of the evaluation data, if it has another name.")
+    eval_choices: tuple[str, ...] = flag((), "COLUMN", "Choice columns of the evaluation data, if named otherwise.")
+    eval_split: str | None = flag(None, "NAME", "Split to evaluate on. Default: validation, or else test.")
+    delimiter: str | None = flag(None, "CHARACTER", "Cell separator of a text table, such as ';' or 'tab'.")
+    encoding: str | None = flag(None, "NAME", "Encoding of a text file, such as cp1251.")
+    header_row: int | None = flag(None, "N", "Row that holds the column names, counted from 1; 0 if there is none.")
+    quotes: str | None = flag(None, "KIND", "In a text table: standard (they enclose a cell) or none (they are text).")
+    sheet: str | None = flag(None, "NAME", "Sheet of a workbook.")
 
     def __post_init__(self) -> None:
         for option in fields(self):
@@ -60,14 +53,11 @@ class DataOptions:
             values = getattr(self, name)
             if len(values) == 1:
                 object.__setattr__(self, name, tuple(part.strip() for part in values[0].split(",")))
-        if self.max_rows is not None and self.max_rows < 1:
-            raise DifficultyError(f"--max-rows must be at least 1, not {self.max_rows}.")
+        check_at_least(1, max_rows=self.max_rows)
         if self.header_row is not None and self.header_row < 0:
             raise DifficultyError(f"--header-row counts from 1, with 0 for no header; it cannot be {self.header_row}.")
-        if self.votes_format not in (None, *VOTES_FORMATS):
-            raise DifficultyError(f"--votes-format is counts, labels or rankings, not {self.votes_format!r}.")
-        if self.quotes not in (None, *QUOTES):
-            raise DifficultyError(f"--quotes is standard or none, not {self.quotes!r}.")
+        check_among(VOTES_FORMATS, votes_format=self.votes_format)
+        check_among(QUOTES, quotes=self.quotes)
 
     def for_evaluation(self) -> Self:
         """The options that read the evaluation data by itself: each `eval_x` takes the place of `x`."""

@@ -47,7 +47,7 @@ class Consensus:
     converged: bool
 
 
-def krippendorff_alpha(votes: ArrayLike, *, level: str = "nominal", values: ArrayLike | None = None) -> float:
+def krippendorff_alpha(votes: ArrayLike, *, scale: str = "nominal", values: ArrayLike | None = None) -> float:
     """Agreement beyond chance: 1 is perfect, 0 is chance, and less is systematic disagreement (Krippendorff, 2004).
 
     Rows may have different numbers of votes; those with fewer than two carry no information. The result is NaN if
@@ -55,7 +55,7 @@ def krippendorff_alpha(votes: ArrayLike, *, level: str = "nominal", values: Arra
 
     Args:
         votes: Whole counts, shape `(rows, classes)`.
-        level: `"nominal"` counts every disagreement alike. For `"ordinal"` the classes must be in order, and
+        scale: `"nominal"` counts every disagreement alike. For `"ordinal"` the classes must be in order, and
             `"interval"` weighs a disagreement by the squared difference of the classes' `values`.
         values: For `"interval"`, the number that each class stands for; by default 0, 1, 2 and so on.
 
@@ -63,7 +63,7 @@ def krippendorff_alpha(votes: ArrayLike, *, level: str = "nominal", values: Arra
         >>> round(krippendorff_alpha([[2, 0], [0, 2], [1, 1]]), 4)
         0.4444
     """
-    check_choice(level, "level", ("nominal", "ordinal", "interval"))
+    check_choice(scale, "scale", ("nominal", "ordinal", "interval"))
     votes = as_votes(votes)
     n_classes = votes.shape[1]
     coincidences = np.zeros((n_classes, n_classes))
@@ -76,18 +76,18 @@ def krippendorff_alpha(votes: ArrayLike, *, level: str = "nominal", values: Arra
         # The diagonal also pairs each vote with itself, which is harmless: its distance is 0.
         coincidences += (block.T * ((n_votes > 1) / np.maximum(n_votes - 1, 1))) @ block
         class_totals += (n_votes > 1) @ block
-    distances = _squared_distances(level, values, class_totals)
+    distances = _squared_distances(scale, values, class_totals)
     expected = class_totals @ distances @ class_totals
     return float(1 - (class_totals.sum() - 1) * (coincidences * distances).sum() / expected) if expected else math.nan
 
 
-def _squared_distances(level: str, values: ArrayLike | None, class_totals: Floats) -> Floats:
+def _squared_distances(scale: str, values: ArrayLike | None, class_totals: Floats) -> Floats:
     n_classes = len(class_totals)
-    if values is not None and level != "interval":
-        raise DifficultyError("values apply only to level='interval'; set that level or drop them.")
-    if level == "nominal":
+    if values is not None and scale != "interval":
+        raise DifficultyError("values apply only to scale='interval'; set that scale or drop them.")
+    if scale == "nominal":
         return 1 - np.eye(n_classes)
-    if level == "ordinal":
+    if scale == "ordinal":
         places = class_totals.cumsum() - class_totals / 2
     else:
         places = as_floats(np.arange(n_classes) if values is None else values, "values")

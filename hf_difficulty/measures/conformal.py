@@ -74,7 +74,7 @@ class ConformalPredictor:
     @classmethod
     def fit(
         cls,
-        probs: ArrayLike,
+        predictions: ArrayLike,
         labels: ArrayLike,
         *,
         alpha: float = 0.1,
@@ -93,7 +93,7 @@ class ConformalPredictor:
         With too few rows for that promise, every set holds every class, and a warning says how many are needed.
 
         Args:
-            probs: Shape `(rows, classes)`.
+            predictions: Shape `(rows, classes)`.
             labels: Class indices, shape `(rows,)`. Rows marked -1 or -100 are skipped.
             alpha: The error rate.
             method: `"lac"` (Sadinle et al., 2019) gives the smallest sets, `"aps"` (Romano et al., 2020) adapts them
@@ -106,11 +106,11 @@ class ConformalPredictor:
             penalty: What RAPS adds to the score for each rank beyond `k_reg`.
             k_reg: The number of ranks that RAPS leaves unpenalised.
             seed: For `randomized`.
-            from_logits: Whether `probs` are logits.
+            from_logits: Whether `predictions` are logits.
         """
         check_share(alpha, "alpha")
         scorer = Scorer(method, bool(randomized), penalty, k_reg, seed)
-        values = as_rows(probs, "calibration predictions")
+        values = as_rows(predictions, "calibration predictions")
         n_classes = values.shape[1]
         labels = as_labels(labels, values.shape[0], n_classes, "calibration labels")
         n_labelled = count_labelled(labels)
@@ -126,7 +126,7 @@ class ConformalPredictor:
     @classmethod
     def fit_votes(
         cls,
-        probs: ArrayLike,
+        predictions: ArrayLike,
         votes: ArrayLike | Plausibilities,
         *,
         alpha: float = 0.1,
@@ -161,7 +161,7 @@ class ConformalPredictor:
         truth = as_shares(votes)
         n_voted = count_voted(truth._has_votes)
         rng = np.random.default_rng(seed)
-        parts = voted_blocks(probs, truth, from_logits)
+        parts = voted_blocks(predictions, truth, from_logits)
         scores = np.concatenate(
             [
                 np.take_along_axis(scorer.of_classes(block), _draw(rng, shares, n_draws), axis=1)
@@ -176,9 +176,9 @@ class ConformalPredictor:
         _warn_of_full_sets(threshold, alpha, halved=ecdf_correction)
         return cls(threshold, alpha, truth.shape[1], n_voted, allow_empty=bool(allow_empty), **asdict(scorer))
 
-    def predict(self, probs: ArrayLike, *, from_logits: bool = False) -> Bools:
+    def predict(self, predictions: ArrayLike, *, from_logits: bool = False) -> Bools:
         """Mark the classes in each row's set: shape `(rows, classes)`. An empty set is a sign of doubt, not ease."""
-        values = as_rows(probs, "predictions")
+        values = as_rows(predictions, "predictions")
         if values.shape[1] != self.n_classes:
             raise DifficultyError(f"predictions have {values.shape[1]} classes, but calibration had {self.n_classes}.")
         scorer, thresholds = self._scorer(), np.array(self.threshold, dtype=np.float64, ndmin=2)
@@ -220,7 +220,7 @@ def _read_threshold(saved: Any) -> Any:
 
 
 def cross_conformal_sets(
-    probs: ArrayLike,
+    predictions: ArrayLike,
     labels: ArrayLike,
     *,
     alpha: float = 0.1,
@@ -240,7 +240,7 @@ def cross_conformal_sets(
     """
     check_share(alpha, "alpha")
     scorer = Scorer(method, False, ConformalPredictor.penalty, ConformalPredictor.k_reg, seed)
-    values = as_rows(probs, "predictions")
+    values = as_rows(predictions, "predictions")
     labels = as_labels(labels, *values.shape)
     count_labelled(labels)
     scores = _label_scores(scorer, values, labels, from_logits, "predictions")[labels >= 0]

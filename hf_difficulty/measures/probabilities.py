@@ -22,24 +22,14 @@ def softmax(logits: ArrayLike) -> Floats:
     return _map_rows(_softmax, logits, "logits", from_logits=True)
 
 
-def log_softmax(logits: ArrayLike) -> Floats:
-    """The natural logarithm of `softmax`, exact even where the probability underflows.
-
-    Example:
-        >>> log_softmax([0, -1000]).tolist()
-        [0.0, -1000.0]
-    """
-    return _map_rows(_log_softmax, logits, "logits", from_logits=True)
-
-
-def entropy(probs: ArrayLike, *, from_logits: bool = False) -> Floats:
+def entropy(predictions: ArrayLike, *, from_logits: bool = False) -> Floats:
     """Shannon entropy along the last axis, in bits. Higher is less sure; a row that is all NaN gives NaN.
 
     Example:
         >>> entropy([[0.5, 0.5], [1, 0]]).tolist()
         [1.0, 0.0]
     """
-    return _map_rows(lambda block: bits(_softmax(block) if from_logits else block), probs, "probs", from_logits)
+    return _map_rows(lambda block: bits(as_probabilities(block, from_logits)), predictions, "predictions", from_logits)
 
 
 def bits(probs: Floats) -> Floats:
@@ -63,11 +53,6 @@ def as_probabilities(block: Floats, from_logits: bool) -> Floats:
 def _softmax(logits: Floats) -> Floats:
     weights, totals = exponentiate(logits, logits.max(axis=-1))
     return weights / totals[..., None]
-
-
-def _log_softmax(logits: Floats) -> Floats:
-    top = logits.max(axis=-1)
-    return logits - top[..., None] - np.log(exponentiate(logits, top)[1])[..., None]
 
 
 def _map_rows(function: Callable[[Floats], Floats], values: ArrayLike, name: str, from_logits: bool) -> Floats:

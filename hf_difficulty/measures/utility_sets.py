@@ -8,23 +8,23 @@ from ._validation import Bools, as_rows, check_positive
 from .probabilities import probability_blocks
 
 
-def utility_maximizing_sets(probs: ArrayLike, *, beta: float = 1, from_logits: bool = False) -> Bools:
+def utility_maximizing_sets(predictions: ArrayLike, *, beta: float = 1, from_logits: bool = False) -> Bools:
     """For each row, the set with the highest expected F-beta utility (Mortier et al., 2021).
 
     A set's utility is its probability times `(1 + beta²) / (size + beta²)`. Sets are never empty, and the smaller
     wins a tie. This is not conformal prediction: it trusts the probabilities as they are.
 
     Args:
-        probs: Shape `(rows, classes)`.
+        predictions: Shape `(rows, classes)`.
         beta: Higher values favour larger sets.
-        from_logits: Whether `probs` are logits.
+        from_logits: Whether `predictions` are logits.
 
     Example:
         >>> utility_maximizing_sets([[0.45, 0.35, 0.2]]).tolist()
         [[True, True, False]]
     """
     check_positive(beta, "beta")
-    values = as_rows(probs, "predictions")
+    values = as_rows(predictions, "predictions")
     discount = (1 + beta**2) / (np.arange(1, values.shape[1] + 1) + beta**2)
     sets = np.empty(values.shape, dtype=bool)
     for rows, block in probability_blocks(values, from_logits):

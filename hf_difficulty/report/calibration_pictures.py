@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
 from ..audit.verdicts import COLOURS
-from ..measures import RiskCoverage
+from ..measures.risk import RiskCoverage
 from ._drawing import BLUE, GREY, ORANGE, finish, literal, save_picture
 
 _SCALINGS = {"unscaled": (ORANGE, "s", "as trained"), "scaled": (BLUE, "o", "with a temperature")}

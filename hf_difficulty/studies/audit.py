@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from .._flags import group_options
 from ..audit import Audit
-from ..audit.sources import save_sources, source_of, write_sources
+from ..audit.sources import save_sources, source_of
 from ..audit.storage import check_destination
 from ..data import DataOptions, LabelledData, hold_out, read_splits
 from ..report import save_report
-from .options import TrainOptions, split_options
+from .options import TrainOptions
 from .progress import Reporter
 from .threshold_samples import below_aum_threshold, check_threshold_samples
 
@@ -40,7 +41,8 @@ def audit_dataset(
         **options: The command's flags, as `text=["premise", "hypothesis"]`, `label="gold"` or `max_rows=5000`.
     """
     folder = None if out is None else Path(out).expanduser()
-    return run_audit(dataset, eval_dataset, folder, *split_options(options), Reporter(quiet=quiet), aum_threshold)
+    reading, training = group_options(options, (DataOptions, TrainOptions))
+    return run_audit(dataset, eval_dataset, folder, reading, training, Reporter(quiet=quiet), aum_threshold)
 
 
 def run_audit(
@@ -97,15 +99,17 @@ def audit_splits(
 
     with tempfile.TemporaryDirectory() as scratch:
         sources = {name: source_of(data) for name, data in splits.items()}
-        keep_rows = partial(write_sources, sources=sources)  # at once, or a run cut short could not name its rows
+        keep_rows = partial(save_sources, sources=sources)  # at once, or a run cut short could not name its rows
         recording, notes = fine_tune(
             train, held_out, out or Path(scratch), training, reporter, save_model=bool(out), on_start=keep_rows
         )
         sources["train"] = replace(sources["train"], notes=(*train.notes, *notes))
-        save_sources(recording, sources)
+        save_sources(recording.folder, sources)
         if aum_threshold:
             is_below = below_aum_threshold(train, training, reporter)
-            save_sources(recording, {**sources, "train": replace(sources["train"], below_aum_threshold=is_below)})
+            save_sources(
+                recording.folder, {**sources, "train": replace(sources["train"], below_aum_threshold=is_below)}
+            )
         audit = Audit.from_recording(recording)
     if out is not None:
         save_report(audit, out)

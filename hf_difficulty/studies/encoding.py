@@ -1,11 +1,11 @@
 """A pretrained model for the data's task, and the data in the form that the model reads."""
 
 import io
-import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
 from ..data import LabelledData
+from ..data._dataset import as_dataset
 from ..errors import DifficultyError
 from .options import IMAGE_MODEL, TEXT_MODEL, TrainOptions
 
@@ -39,7 +40,7 @@ class Encoded:
         shares = (votes / votes.sum(axis=1, keepdims=True)).astype(np.float32)
         labels = pa.FixedSizeListArray.from_arrays(shares.ravel(), shares.shape[1])
         table = self.dataset.data.table.drop_columns("labels").append_column("labels", labels)
-        return replace(self, dataset=_as_dataset(table.replace_schema_metadata()))
+        return replace(self, dataset=as_dataset(table.replace_schema_metadata()))
 
 
 @dataclass(frozen=True)
@@ -58,14 +59,18 @@ class Pretrained:
         config = self.model.config.get_text_config()
         return getattr(config, "hidden_size", 768), getattr(config, "num_hidden_layers", 12)
 
+    def save(self, folder: Path) -> None:
+        self.model.save_pretrained(folder)
+        self.processor.save_pretrained(folder)
+
     def encode(self, data: LabelledData) -> Encoded:
         if data.task == "image":
             table = pa.table({"image": data.inputs[data.image_column], "labels": data.labels})
-            return Encoded(_as_dataset(table), np.ones(len(data), np.int64))
+            return Encoded(as_dataset(table), np.ones(len(data), np.int64))
         batches = data.inputs.to_batches(_ROWS_TOKENISED_AT_ONCE)
         tables, lengths = zip(*(self._tokenise(batch, data) for batch in batches if len(batch)), strict=True)
         table = pa.concat_tables(tables).append_column("labels", pa.array(data.labels))
-        return Encoded(_as_dataset(table.drop_columns("cut")), np.concatenate(lengths), pc.sum(table["cut"]).as_py())
+        return Encoded(as_dataset(table.drop_columns("cut")), np.concatenate(lengths), pc.sum(table["cut"]).as_py())
 
     def _tokenise(self, batch: pa.RecordBatch, data: LabelledData) -> tuple[pa.Table, NDArray[np.int64]]:
         def rows(columns: tuple[str, ...]) -> list[list[str]]:
@@ -102,7 +107,7 @@ def load_pretrained(data: LabelledData, options: TrainOptions) -> Pretrained:
         "trust_remote_code": False,
         "dtype": torch.float32,
     }
-    with _loading(name):
+    with loading(name):
         if data.task == "image":
             model = transformers.AutoModelForImageClassification.from_pretrained(name, **head)
             processor = transformers.AutoImageProcessor.from_pretrained(name, trust_remote_code=False)
@@ -129,7 +134,22 @@ def load_pretrained(data: LabelledData, options: TrainOptions) -> Pretrained:
 
 
 @contextmanager
-def _loading(name: str, flag: str = "--model") -> Iterator[None]:
+def quiet_transformers() -> Iterator[None]:
+    """Hide the loading report: that the head is new is the point here, not a fault."""
+    logging = transformers.logging
+    verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if had_bars:
+            logging.enable_progress_bar()
+
+
+@contextmanager
+def loading(name: str, flag: str = "--model") -> Iterator[None]:
     try:
         yield
     except (OSError, ValueError) as error:
@@ -137,10 +157,6 @@ def _loading(name: str, flag: str = "--model") -> Iterator[None]:
         raise DifficultyError(
             f"The model {name!r} did not load ({cause}). Give {flag} a Hub id or a folder that suits the task."
         ) from error
-
-
-def _as_dataset(table: pa.Table) -> Dataset:
-    return Dataset(table, fingerprint=uuid.uuid4().hex)  # or the whole table would be hashed
 
 
 def _collate_images(processor: Any, rows: list[dict[str, Any]]) -> dict[str, Any]:

@@ -1,8 +1,7 @@
 """One recorded fine-tune: the step that every study shares."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +15,7 @@ from ..data import LabelledData
 from ..errors import DifficultyError
 from ..recording import Recording
 from ..training import DifficultyConfig, DifficultyTrainer
-from .encoding import Encoded, Pretrained, load_pretrained
+from .encoding import Encoded, Pretrained, load_pretrained, quiet_transformers
 from .options import TrainOptions
 from .progress import Reporter, duration
 from .runs import best_epoch
@@ -49,7 +48,7 @@ def fine_tune(
     """
     if np.count_nonzero(train.class_counts()) < 2:
         raise DifficultyError(f"The training rows of {train.source} hold fewer than two classes; check --label.")
-    with _quiet_transformers():
+    with quiet_transformers():
         transformers.set_seed(options.seed)
         pretrained = load_pretrained(train, options)
         splits = {name: pretrained.encode(data) for name, data in {"train": train, **held_out}.items()}
@@ -84,7 +83,7 @@ def fine_tune(
             best.save_if_best()
         elif save_model:
             move_aside(folder / "model")
-            _save(pretrained, folder / "model")
+            pretrained.save(folder / "model")
     return Recording.open(folder / "recording"), notes
 
 
@@ -187,7 +186,7 @@ class _EpochCheckpoints(TrainerCallback):
         self._folder = folder
 
     def on_epoch_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
-        _save(self._pretrained, self._folder / f"epoch-{round(state.epoch)}")
+        self._pretrained.save(self._folder / f"epoch-{round(state.epoch)}")
 
 
 class _BestCheckpoint(TrainerCallback):
@@ -210,24 +209,4 @@ class _BestCheckpoint(TrainerCallback):
     def save_if_best(self) -> None:
         recording = Recording.open(self._folder / "recording")
         if best_epoch(recording, self._split) == recording.logits(self._split).shape[1] - 1:
-            _save(self._pretrained, self._folder / "model")
-
-
-def _save(pretrained: Pretrained, folder: Path) -> None:
-    pretrained.model.save_pretrained(folder)
-    pretrained.processor.save_pretrained(folder)
-
-
-@contextmanager
-def _quiet_transformers() -> Iterator[None]:
-    """Hide the loading report: that the head is new is the point here, not a fault."""
-    logging = transformers.logging
-    verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    try:
-        yield
-    finally:
-        logging.set_verbosity(verbosity)
-        if had_bars:
-            logging.enable_progress_bar()
+            self._pretrained.save(self._folder / "model")

@@ -10,8 +10,7 @@ from accelerate import PartialState
 from numpy.typing import NDArray
 
 from ..data import LabelledData
-from .encoding import load_pretrained
-from .finetune import _quiet_transformers
+from .encoding import load_pretrained, quiet_transformers
 from .options import TrainOptions
 from .progress import Reporter
 
@@ -20,7 +19,7 @@ class SavedModel:
     """A fine-tuned model's folder, loaded once for the task and the classes of `like`."""
 
     def __init__(self, folder: Path, like: LabelledData, options: TrainOptions) -> None:
-        with _quiet_transformers():
+        with quiet_transformers():
             self._pretrained = load_pretrained(like, replace(options, model=str(folder)))
         self._device = PartialState().device
         self._model = self._pretrained.model.to(self._device).eval()

@@ -4,8 +4,9 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeRemainingColumn
+
+from .._terminal import plain_console
 
 _SECONDS_BETWEEN_LOG_LINES = 30
 
@@ -14,7 +15,7 @@ class Reporter:
     """Tells the person waiting what is going on. Where bars cannot be drawn, it prints a line now and then."""
 
     def __init__(self, *, quiet: bool = False) -> None:
-        self._console = Console(quiet=quiet, markup=False, highlight=False, emoji=False)
+        self._console = plain_console(quiet=quiet)
         self._bars = Progress(
             TextColumn("{task.description}", markup=False),
             BarColumn(),

@@ -1,16 +1,12 @@
 """What the studies that repeat a training over seeds share. This module imports nothing heavy."""
 
 import hashlib
-import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
+from .._flags import flag, several
 from ..errors import DifficultyError
-
-
-def flag(default: Any, metavar: str | None, help: str) -> Any:
-    return field(default=default, metadata={"help": help, "metavar": metavar})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,18 +27,20 @@ class OodOptions:
             )
 
 
-def several(value: Any) -> tuple[Any, ...]:
-    """The values of an option that takes one or many, with paths as text."""
-    values = value if isinstance(value, list | tuple) else () if value is None else (value,)
-    return tuple(os.fspath(each) if isinstance(each, os.PathLike) else each for each in values)
-
-
 def seeds_from(first: int, n_seeds: int) -> list[int]:
     return [(first + step) % 2**32 for step in range(n_seeds)]
 
 
-def run_name(name: str, seed: int) -> str:
-    """A folder's name that is readable, valid on any file system, and different for different names."""
+def check_seeds(n_seeds: int) -> None:
+    if n_seeds < 2:
+        raise DifficultyError(f"--seeds is {n_seeds}, but telling an effect from luck needs at least 2.")
+
+
+def folder_name(name: str) -> str:
+    """Readable, valid on any file system, and different for different names."""
     readable = re.sub(r"\W+", "-", name, flags=re.ASCII)[-60:].strip("-")
-    mark = "" if readable == name.lower() else f"-{hashlib.sha256(name.encode()).hexdigest()[:6]}"
-    return f"{readable}{mark}-seed-{seed}"
+    return readable if readable == name.lower() else f"{readable}-{hashlib.sha256(name.encode()).hexdigest()[:6]}"
+
+
+def run_name(name: str, seed: int) -> str:
+    return f"{folder_name(name)}-seed-{seed}"

@@ -4,6 +4,7 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+from .._flags import spelled
 from ..audit import Audit
 from ..audit.sources import load_sources, main_split
 from ..audit.storage import check_destination
@@ -41,7 +42,7 @@ def _read_data(
     given = {main_split(recording): source} if source else {}
     held_out = [name for name in recording.splits if recording.held_out(name) and name not in given]
     if not (source or eval_source) and (flags := list(reading.to_dict())):
-        raise DifficultyError(f"--{flags[0].replace('_', '-')} says how to read a file; give it with --data or --eval.")
+        raise DifficultyError(f"{spelled(flags[0])} says how to read a file; give it with --data or --eval.")
     if eval_source:
         if not held_out:
             raise DifficultyError(f"The recording has only the split {recording.splits[0]!r}; give --data alone.")

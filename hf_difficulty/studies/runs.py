@@ -2,22 +2,32 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict
+from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
 from .._files import plain, write_atomically
 from .._version import __version__
 from ..data import LabelledData
+from ..data._dataset import as_dataset
 from ..errors import DifficultyError
 from ..measures import calibration
 from ..recording import Recording
 from ..report.markdown import render_markdown
 from .options import TrainOptions
 from .progress import Reporter
+
+if TYPE_CHECKING:
+    from datasets import Dataset
 
 _FORMAT_VERSION = 1
 
@@ -58,6 +68,12 @@ def best_epoch(recording: Recording, split: str) -> int:
     return int(np.argmin(losses))
 
 
+def stratified_folds(labels: NDArray[np.int64], n_folds: int, seed: int) -> NDArray[np.int64]:
+    """Each row's fold. Every class is dealt out evenly."""
+    by_class = np.lexsort((np.random.default_rng(seed).permutation(len(labels)), labels))
+    return np.argsort(by_class) % n_folds
+
+
 def _digest(data: LabelledData) -> str:
     digest = hashlib.sha256(json.dumps([data.task, data.class_names]).encode())
     for array in (data.labels, data.votes):
@@ -66,6 +82,46 @@ def _digest(data: LabelledData) -> str:
         for start in range(0, len(column), 1000):
             digest.update(repr(column[start : start + 1000].to_pylist()).encode())
     return digest.hexdigest()
+
+
+class StudyResult:
+    def __init__(self, summary: dict[str, Any]) -> None:
+        self._summary = summary
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """The content of `summary.json`."""
+        return self._summary
+
+
+class ScoredResult(StudyResult):
+    def __init__(self, summary: dict[str, Any], scores: dict[str, pa.Table]) -> None:
+        super().__init__(summary)
+        self._scores = scores
+
+    def scores(self, split: str = "eval") -> "Dataset":
+        """One line for each row, as in `scores/<split>.parquet`. With `folds` there is also `train`."""
+        if split not in self._scores:
+            raise DifficultyError(f"There are no scores for {split!r}; a study scores eval, and with `folds` train.")
+        return as_dataset(self._scores[split])
+
+
+def scores_path(out: Path, split: str) -> Path:
+    return out / "scores" / f"{split}.parquet"
+
+
+def save_scores(out: Path, scores: Mapping[str, pa.Table]) -> None:
+    scores_path(out, "eval").parent.mkdir(parents=True, exist_ok=True)
+    scores_path(out, "train").unlink(missing_ok=True)  # of an earlier study with folds
+    for split, table in scores.items():
+        pq.write_table(table, scores_path(out, split))
+
+
+@contextmanager
+def study_folder(out: str | PathLike[str] | None) -> Iterator[Path]:
+    """`out`, or without it a folder that is gone after the block."""
+    with tempfile.TemporaryDirectory() as scratch:
+        yield Path(scratch if out is None else out).expanduser()
 
 
 def check_study_folder(out: Path, study: str) -> None:

@@ -28,7 +28,7 @@ class TrainingMethod:
             (Park and Caragea, 2022a) and between easy and ambiguous rows in `"cartography-mixup"` (2022b).
         label_smoothing: The share of the target that goes to the other classes, in equal parts. By default 0.1 for
             `"label-smoothing"`, and 0 for the rest.
-        alpha: Each batch draws its mixing weight from `Beta(alpha, alpha)`.
+        mixup_alpha: Each batch draws its mixing weight from `Beta(mixup_alpha, mixup_alpha)`.
         mixing_weight: A fixed weight for the row itself, instead. With 1, nothing is mixed.
         guide: For the last two methods: the recording, or its folder, of an earlier run on the same training rows.
         partners: For `"aum-mixup"`: mix with the most `"similar"` row by saliency, the most `"dissimilar"`, or both.
@@ -37,7 +37,7 @@ class TrainingMethod:
 
     name: str
     label_smoothing: float | None = field(default=None, kw_only=True)
-    alpha: float = field(default=0.4, kw_only=True)
+    mixup_alpha: float = field(default=0.4, kw_only=True)
     mixing_weight: float | None = field(default=None, kw_only=True)
     guide: Recording | str | os.PathLike[str] | None = field(default=None, kw_only=True, repr=False)
     partners: str = field(default="both", kw_only=True)
@@ -46,7 +46,7 @@ class TrainingMethod:
     def __post_init__(self) -> None:
         check_choice(self.name, "The training method", METHODS)
         check_choice(self.partners, "partners", PARTNERS)
-        check_positive(self.alpha, "alpha")
+        check_positive(self.mixup_alpha, "mixup_alpha")
         if self.label_smoothing is None:
             object.__setattr__(self, "label_smoothing", _DEFAULT_SMOOTHING if self.name == "label-smoothing" else 0.0)
         if not _is_share(self.label_smoothing) or self.label_smoothing == 1:

@@ -150,7 +150,7 @@ class MethodHooks:
     def _training_loss(self, step: _Step, model: Any, inputs: Batch, labels: torch.Tensor) -> tuple[torch.Tensor, Any]:
         method = self._method
         if (weight := method.mixing_weight) is None:
-            weight = step.rng.beta(method.alpha, method.alpha)
+            weight = step.rng.beta(method.mixup_alpha, method.mixup_alpha)
             # Random pairs are symmetric, so the row itself may lead, which suits a head that pools by its tokens.
             weight = max(weight, 1 - weight) if method._mixes_inputs else weight
         if method._mixes_inputs:

@@ -31,7 +31,7 @@ def audit_source(folder, source, evaluation=None, **options):
         recording = hd.Recording.from_logits(
             folder / "recording", logits, data.labels, name, name != "train", data.class_names
         )
-    save_sources(recording, {name: source_of(data) for name, data in splits.items()})
+    save_sources(recording.folder, {name: source_of(data) for name, data in splits.items()})
     with warnings.catch_warnings(action="ignore", category=hd.DifficultyWarning):  # too few rows for conformal sets
         return save_for_review(hd.Audit.from_recording(recording), folder)
 

@@ -72,7 +72,7 @@ def test_the_copy_is_byte_for_byte_the_file_with_the_right_labels(tmp_path, name
     path = save(tmp_path / name, WRITERS[name](range(N_ROWS), GIVEN))
     original = path.read_bytes()
     hd.apply_review(
-        decide(audit_source(tmp_path / "audit", path, classes=CLASSES), DECISIONS), path, tmp_path / f"new-{name}"
+        decide(audit_source(tmp_path / "audit", path, classes=CLASSES), DECISIONS), path, out=tmp_path / f"new-{name}"
     )
     assert (tmp_path / f"new-{name}").read_bytes() == save(
         tmp_path / "expected", WRITERS[name](KEPT, CORRECTED)
@@ -91,7 +91,7 @@ def test_the_list_of_changes_covers_training_and_held_out_rows(audited, tmp_path
     folder, path = audited
     held_out = hd.Audit.open(folder).scores("eval")["row"][-1]
     review = write_lines(tmp_path / "review.csv", decided(folder, {0: "dog", held_out: "drop"}))
-    hd.apply_review(folder, path, tmp_path / "new.csv.gz", review=review)
+    hd.apply_review(folder, path, out=tmp_path / "new.csv.gz", review=review)
     first, second = read_csv(tmp_path / "new.changes.csv")
     assert list(first.values()) == ["train", "0", "000", "'=1+1 is a text", "relabel", "cat", "dog"]
     assert (second["split"], second["row"], second["action"]) == ("eval", str(held_out), "drop")
@@ -101,7 +101,7 @@ def test_the_list_of_changes_covers_training_and_held_out_rows(audited, tmp_path
 @pytest.mark.parametrize("suffix", ["tsv", "jsonl", "json", "parquet", "xlsx", ""])
 def test_another_suffix_converts(audited, tmp_path, suffix):
     out = tmp_path / f"new.{suffix}".rstrip(".")
-    hd.apply_review(*audited, out)
+    hd.apply_review(*audited, out=out)
     data = read(out, id="id")
     assert data.labels.tolist() == [CORRECTED[row] for row in KEPT]
     assert (data.inputs["text"].to_pylist(), data.ids[3]) == ([TEXTS[row] for row in KEPT], "003")
@@ -168,7 +168,7 @@ def shifted_rows(lines):
 def test_a_review_that_cannot_be_followed_writes_nothing(audited, tmp_path, edit, message):
     review = write_lines(tmp_path / "review.csv", edit(decided(audited[0], DECISIONS)))
     with pytest.raises(hd.DifficultyError, match=message):
-        hd.apply_review(*audited, tmp_path / "new.csv", review=review)
+        hd.apply_review(*audited, out=tmp_path / "new.csv", review=review)
     assert list(tmp_path.iterdir()) == [review]
 
 
@@ -199,16 +199,16 @@ def test_nothing_is_overwritten_unasked_and_an_original_never(audited, tmp_path)
     (tmp_path / "link.csv").symlink_to(path)
     for out in (path, tmp_path / "link.csv", folder / "review.csv", path.parent):
         with pytest.raises(hd.DifficultyError, match="stays as it is"):
-            hd.apply_review(folder, path, out, overwrite=True)
+            hd.apply_review(folder, path, out=out, overwrite=True)
     with pytest.raises(hd.DifficultyError, match="--overwrite"):
-        hd.apply_review(folder, path, save(tmp_path / "new.csv", "mine"))
-    hd.apply_review(folder, path, tmp_path / "new.csv", overwrite=True)
+        hd.apply_review(folder, path, out=save(tmp_path / "new.csv", "mine"))
+    hd.apply_review(folder, path, out=tmp_path / "new.csv", overwrite=True)
     assert len(read(tmp_path / "new.csv")) == len(KEPT)
 
 
 def test_the_same_data_resaved_as_a_workbook_keeps_its_other_cells(audited, tmp_path):
     book = save(tmp_path / "pets.xlsx", as_workbook(about=[["ours"]], pets=[["Title"], *rows_of(range(N_ROWS), GIVEN)]))
-    hd.apply_review(audited[0], book, tmp_path / "new.xlsx")
+    hd.apply_review(audited[0], book, out=tmp_path / "new.xlsx")
     copy = openpyxl.load_workbook(tmp_path / "new.xlsx")
     assert list(copy["pets"].values) == [("Title", None, None, None), *rows_of(KEPT, CORRECTED)]
     assert (copy["about"]["A1"].value, copy["pets"]["B3"].data_type) == ("ours", "s")
@@ -218,7 +218,7 @@ def test_parquet_keeps_its_schema(tmp_path):
     schema = pa.schema({"text": pa.string(), "meta": pa.struct({"label": pa.int8(), "score": pa.float32()})})
     pq.write_table(pa.Table.from_pylist(records_of(range(N_ROWS), GIVEN), schema), path := tmp_path / "a.parquet")
     hd.apply_review(
-        decide(audit_source(tmp_path / "audit", path, classes=CLASSES), DECISIONS), path, tmp_path / "b.parquet"
+        decide(audit_source(tmp_path / "audit", path, classes=CLASSES), DECISIONS), path, out=tmp_path / "b.parquet"
     )
     assert pq.read_table(tmp_path / "b.parquet").equals(pa.Table.from_pylist(records_of(KEPT, CORRECTED), schema))
 
@@ -229,12 +229,12 @@ def test_each_file_gets_its_own_decisions_in_its_own_spelling(tmp_path):
     folder = decide(
         audit_source(tmp_path / "audit", train, dev, classes=CLASSES), {("train", 4): "dog", ("eval", 2): "eel"}
     )
-    done = hd.apply_review(folder, dev, tmp_path / "new.jsonl")
+    done = hd.apply_review(folder, dev, out=tmp_path / "new.jsonl")
     assert [json.loads(line)["label"] for line in (tmp_path / "new.jsonl").read_text().splitlines()] == [0, 1, 2, 0]
     assert "1 decision on train.csv" in done.notes[0]
     assert changed(hd.apply_review(folder, train)) == [(4, "dog")]
     with pytest.raises(hd.DifficultyError, match="stays as it is"):
-        hd.apply_review(folder, train, dev, overwrite=True)
+        hd.apply_review(folder, train, out=dev, overwrite=True)
 
 
 def pets_dataset(rows):
@@ -248,11 +248,11 @@ def test_a_dataset_with_splits_comes_back_whole(tmp_path):
     )
     splits.save_to_disk(tmp_path / "pets")
     folder = decide(audit_source(tmp_path / "audit", tmp_path / "pets"), {("train", 4): "accept", ("eval", 0): "drop"})
-    done = hd.apply_review(folder, tmp_path / "pets", tmp_path / "new")
+    done = hd.apply_review(folder, tmp_path / "pets", out=tmp_path / "new")
     for copy in (done.dataset(), datasets.load_from_disk(tmp_path / "new")):
         assert copy.num_rows == {"train": 60, "validation": 29, "extra": 1}
         assert (copy["train"][4]["label"], copy["train"].features) == (1, splits["train"].features)
-    hd.apply_review(folder, splits, tmp_path / "dev.csv", split="eval")
+    hd.apply_review(folder, splits, out=tmp_path / "dev.csv", split="eval")
     assert [line["label"] for line in read_csv(tmp_path / "dev.csv")] == NAMED[61:]
 
 
@@ -262,7 +262,7 @@ def test_a_folder_of_split_files_comes_back_as_one(tmp_path):
         lines_with(tmp_path / "pets/dev.jsonl", label=CLASSES),
     )
     folder = decide(audit_source(tmp_path / "audit", train, dev), {("train", 4): "dog"})
-    hd.apply_review(folder, tmp_path / "pets", tmp_path / "new")
+    hd.apply_review(folder, tmp_path / "pets", out=tmp_path / "new")
     assert label_names(read(tmp_path / "new/train.csv"))[4] == "dog"
     assert (tmp_path / "new/dev.jsonl").read_bytes() == dev.read_bytes()
 
@@ -283,7 +283,9 @@ def test_the_audit_of_a_trainers_recording_is_checked_row_by_row(tmp_path):
 @pytest.mark.parametrize("write", [csv_with, lines_with])
 def test_labels_that_came_from_votes_gain_a_column(tmp_path, write):
     path = write(tmp_path / "a.txt", votes=[f"{name};{name}" for name in NAMED])
-    hd.apply_review(decide(audit_source(tmp_path / "audit", path, votes="votes"), DECISIONS), path, tmp_path / "b.txt")
+    hd.apply_review(
+        decide(audit_source(tmp_path / "audit", path, votes="votes"), DECISIONS), path, out=tmp_path / "b.txt"
+    )
     assert read(tmp_path / "b.txt", label="label").labels.tolist() == [CORRECTED[row] for row in KEPT]
 
 
@@ -303,7 +305,7 @@ def test_a_class_named_like_a_word_wins_unless_it_has_a_mark(tmp_path):
 def test_images_move_to_the_folder_of_their_new_class(tmp_path):
     images = image_folder(tmp_path / "pets", [f"{name}/{number}.png" for name in CLASSES for number in range(3)])
     folder = decide(audit_source(tmp_path / "audit", images), {0: "dog", 8: "drop"})
-    done = hd.apply_review(folder, images, tmp_path / "new")
+    done = hd.apply_review(folder, images, out=tmp_path / "new")
     assert read(tmp_path / "new").class_counts().tolist() == [2, 4, 2]
     assert (tmp_path / "new/dog/0.png").read_bytes() == (images / "dog/0.png").read_bytes()
     assert (done.dataset()[0]["label"], done.dataset()[0]["image"].size) == ("dog", (4, 4))

@@ -2,6 +2,7 @@ import pyarrow as pa
 import pytest
 
 import hf_difficulty as hd
+from hf_difficulty.audit.options import SelectOptions
 from hf_difficulty.audit.select import choose_rows
 from tests.audit.corrections import CLASSES, GIVEN, N_ROWS, TEXTS, WRONG, audit_source, read_csv
 from tests.data.helpers import csv_with, save
@@ -33,17 +34,20 @@ SCORES = pa.table(
     ],
 )
 def test_choosing(criteria, positions):
-    assert choose_rows(SCORES, **criteria).tolist() == positions
+    assert choose_rows(SCORES, SelectOptions(**criteria)).tolist() == positions
 
 
 def test_balance_takes_as_many_as_the_smallest_class_has_and_warns_past_that():
-    assert sorted(SCORES["label"].take(choose_rows(SCORES, balanced=True)).to_pylist()) == list("aabb")
+    assert sorted(SCORES["label"].take(choose_rows(SCORES, SelectOptions(balanced=True))).to_pylist()) == list("aabb")
     with pytest.warns(hd.DifficultyWarning, match="'b'"):
-        assert len(choose_rows(SCORES, balanced=True, top=6)) == 6
+        assert len(choose_rows(SCORES, SelectOptions(balanced=True, top=6))) == 6
 
 
 def test_ties_and_draws_follow_the_seed():
-    draws = [tuple(choose_rows(SCORES, by="set_size", lowest=True, top=2, seed=seed)) for seed in (0, 0, 1, 2, 3)]
+    draws = [
+        tuple(choose_rows(SCORES, SelectOptions(by="set_size", lowest=True, top=2, seed=seed)))
+        for seed in (0, 0, 1, 2, 3)
+    ]
     assert draws[0] == draws[1]
     assert len(set(draws)) > 1
 
@@ -62,7 +66,7 @@ def test_ties_and_draws_follow_the_seed():
 )
 def test_choices_that_make_no_sense(criteria, message):
     with pytest.raises(hd.DifficultyError, match=message):
-        choose_rows(SCORES, **criteria)
+        choose_rows(SCORES, SelectOptions(**criteria))
 
 
 @pytest.fixture(scope="module")
@@ -73,7 +77,7 @@ def audited(tmp_path_factory):
 
 
 def test_the_rows_come_from_the_data_with_all_their_columns(audited, tmp_path):
-    chosen = hd.select_rows(*audited, tmp_path / "clean.csv", without="mislabelled")
+    chosen = hd.select_rows(*audited, out=tmp_path / "clean.csv", without="mislabelled")
     expected = [line for row, line in enumerate(read_csv(audited[1])) if row not in WRONG]
     assert read_csv(tmp_path / "clean.csv") == chosen.to_list() == expected
     assert len(hd.select_rows(*audited, split="eval")) == 9
@@ -90,9 +94,9 @@ def test_refusals(audited, tmp_path):
     with pytest.raises(hd.DifficultyError, match="None of the 90 rows"):
         hd.select_rows(folder, verdict="contested")
     with pytest.raises(hd.DifficultyError, match="stays as it is"):
-        hd.select_rows(folder, path, path, overwrite=True)
+        hd.select_rows(folder, path, out=path, overwrite=True)
     with pytest.raises(hd.DifficultyError, match="stays as it is"):
-        hd.select_rows(folder, None, path, overwrite=True)
+        hd.select_rows(folder, out=path, overwrite=True)
     with pytest.raises(hd.DifficultyError, match="has changed"):
         hd.select_rows(folder, save(tmp_path / "pets.csv", path.read_bytes().replace(b"number 9", b"number nine")))
     with pytest.raises(hd.DifficultyError, match="no split 'dev'"):

@@ -12,7 +12,7 @@ UNIT_VOTES = [[unit.count(value) for value in "12345"] for unit in UNITS]
 
 @pytest.mark.parametrize(("level", "expected"), [("nominal", 0.743), ("ordinal", 0.815), ("interval", 0.849)])
 def test_alpha_on_krippendorffs_example(level, expected):
-    assert measures.krippendorff_alpha(UNIT_VOTES, level=level) == pytest.approx(expected, abs=1e-3)
+    assert measures.krippendorff_alpha(UNIT_VOTES, scale=level) == pytest.approx(expected, abs=1e-3)
 
 
 @pytest.mark.parametrize("level", ["nominal", "ordinal", "interval"])
@@ -20,7 +20,7 @@ def test_alpha_against_the_krippendorff_package(level):
     peer = pytest.importorskip("krippendorff")
     votes, values = np.random.default_rng(0).poisson([2, 1, 0, 0.5], size=(300, 4)), [-3, 0, 1, 8]
     expected = peer.alpha(value_counts=votes, value_domain=values, level_of_measurement=level)
-    found = measures.krippendorff_alpha(votes, level=level, values=values if level == "interval" else None)
+    found = measures.krippendorff_alpha(votes, scale=level, values=values if level == "interval" else None)
     assert found == pytest.approx(expected)
 
 

@@ -13,6 +13,7 @@ from sklearn.frozen import FrozenEstimator
 
 from hf_difficulty import DifficultyError, measures
 from hf_difficulty.measures.calibration_views import ece_by_row
+from hf_difficulty.measures.risk import OperatingPoint
 from hf_difficulty.measures.temperature import cross_fitted_temperatures
 from tests.measures.helpers import calibrated, draw_labels
 
@@ -94,7 +95,7 @@ def test_risk_and_coverage_by_hand():
     assert_allclose(curve.coverage, [0.2, 0.6, 0.8, 1])
     assert_allclose(curve.risk, [0, 1 / 3, 1 / 4, 2 / 5])
     assert curve.area == pytest.approx((2 / 3 + 1 / 4 + 2 / 5) / 5)
-    assert curve.threshold_for(0.75) == measures.OperatingPoint(0.7, 0.8, 0.75)  # past a threshold that falls short
+    assert curve.threshold_for(0.75) == OperatingPoint(0.7, 0.8, 0.75)  # past a threshold that falls short
     assert curve.threshold_for(1).coverage == 0.2
     assert curve.at(0.75).coverage == 0.6
     unreachable = curve.threshold_for(0.75, level=0.95)

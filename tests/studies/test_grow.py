@@ -127,7 +127,7 @@ def test_from_an_audit_to_a_reviewed_and_compared_dataset(home, tmp_path):
     out, audit = tmp_path / "grown", home / "audit"
     sheet = out / "candidates.csv"
     with chat_server(on_topic) as server:
-        command = ["grow", audit, "--out", out, "--generator", "me/writer", "--endpoint", server.url, "--keep", 1]
+        command = ["grow", audit, "--out", out, "--generator", "me/writer", "--endpoint", server.url, "--fraction", 1]
         assert run_command(*command, "--anchors", 3) == 0
         sheet.write_bytes(re.sub(rb",,", b",drop,", sheet.read_bytes(), count=1))
         assert run_command(*command, "--anchors", 9) == 0

@@ -130,7 +130,7 @@ def test_the_information_is_found_in_the_column_that_holds_it(finished):
 
 
 def test_slices_and_rows_agree(finished):
-    summary, scores = summary_of(finished), pq.read_table(finished / "pvi" / "eval.parquet").to_pandas()
+    summary, scores = summary_of(finished), pq.read_table(finished / "scores" / "eval.parquet").to_pandas()
     assert scores["row"].tolist() == list(range(1, 151))
     assert scores["pvi:only:premise"].mean() == pytest.approx(summary["views"]["only:premise"]["v_information"])
     slices = summary["slices"]["eval"]
@@ -150,7 +150,7 @@ def test_the_report_shows_its_pictures_and_keeps_text_as_text(finished):
 
 
 def test_folds_score_every_training_row_with_a_model_that_never_saw_it(finished):
-    scores = pq.read_table(finished / "pvi" / "train.parquet").to_pandas()
+    scores = pq.read_table(finished / "scores" / "train.parquet").to_pandas()
     assert scores["row"].tolist() == list(range(300))
     assert scores["pvi"][scores["label"] == "contradiction"].min() > 0
     folds = [hd.Recording.open(folder) for folder in finished.glob("runs/fold*/recording")]
@@ -162,14 +162,14 @@ def test_folds_score_every_training_row_with_a_model_that_never_saw_it(finished)
 def test_finished_views_are_kept_and_tests_set_the_exit_code(information, finished, resumed, no_training, capsys):
     true = ("applicable:only:hypothesis", "exclusive:only:hypothesis", "necessary:only:hypothesis")
     flags = ["--view", "only:premise", "--tolerance", 0.2, *(part for test in true for part in ("--test", test))]
-    assert information(resumed, *flags, "--test", "not-sufficient:only:hypothesis", "--compare", finished) == 1
+    assert information(resumed, *flags, "--test", "not-sufficient:only:hypothesis", "--compare-study", finished) == 1
     assert "FAILED not-sufficient:only:hypothesis" in capsys.readouterr().out
     summary = summary_of(resumed)
     assert [test["passed"] for test in summary["tests"]] == [True, True, True, False]
     assert summary["views"]["full"] == summary_of(finished)["views"]["full"]
     assert summary["studies"][1]["v_information"] == summary["views"]["full"]["v_information"]
     assert summary["agreement"]["studies"][0]["pearson"] == pytest.approx(1)
-    assert not (resumed / "pvi" / "train.parquet").exists()
+    assert not (resumed / "scores" / "train.parquet").exists()
 
 
 def test_joining_an_audit_adds_no_text_and_leaves_the_review(information, resumed, tmp_path):
@@ -201,7 +201,7 @@ def test_shuffled_labels_hold_no_information_and_the_overfitted_epochs_are_not_k
 
     recording = hd.Recording.open(tmp_path / "runs" / "full" / "recording")
     log_probs, labels = (
-        hd.measures.log_softmax(np.asarray(recording.logits("validation"))),
+        np.log(hd.measures.softmax(recording.logits("validation"))),
         recording.labels("validation"),
     )
     assert full["epoch"] == 1 + log_probs[np.arange(len(labels)), :, labels].mean(axis=0).argmax() < 10
@@ -253,7 +253,7 @@ def test_multiple_choice_without_its_question(model):
         (["--folds", "1"], "at least 2"),
         (["--folds", "200"], "too many"),
         (["--null", "uniform"], "frequencies or trained"),
-        (["--compare", "."], "holds no finished study"),
+        (["--compare-study", "."], "holds no finished study"),
         (["--audit", "."], "is not an audit"),
     ],
 )

@@ -71,7 +71,7 @@ def test_recordings_and_a_file_of_votes(tmp_path, capsys):
     runs = [part for seed in range(3) for part in ("--recording", tmp_path / f"run{seed}")]
     assert run_command("pool", data, "--out", out, "--id", "id", "--votes", ",".join(CLASSES), *runs) == 0
 
-    scores = pq.read_table(out / "indicators" / "eval.parquet").to_pydict()
+    scores = pq.read_table(out / "scores" / "eval.parquet").to_pydict()
     assert scores["id"] == IDS.tolist()
     assert scores["text"] == [f"text {row}" for row in range(N_ROWS)]
     assert all(None not in scores[name] for name in INDICATORS)
@@ -147,7 +147,7 @@ def test_recordings_of_other_rows_or_classes_are_refused(tmp_path, changes, mess
 def test_recordings_with_the_same_labels_and_other_texts_are_refused(tmp_path):
     runs = [record(tmp_path / name, 0, ids=None) for name in "ab"]
     for run in runs:
-        save_sources(run, {"eval": Source(pa.table({"text": [run.folder.name] * N_ROWS}))})
+        save_sources(run.folder, {"eval": Source(pa.table({"text": [run.folder.name] * N_ROWS}))})
     with pytest.raises(hd.DifficultyError, match="their texts differ"):
         hd.measure_pool(recording=runs)
     with pytest.raises(hd.DifficultyError, match="two runs or more"):
@@ -160,7 +160,7 @@ def test_votes_of_a_whole_file_reach_the_share_that_audits_held_out(tmp_path, no
     _, held_out = hold_out(read_labelled(data, DataOptions(text="text", label="label")))
     for seed in range(2):
         run = record(tmp_path / f"audit{seed}" / "recording", seed, rows=held_out.rows, ids=None)
-        save_sources(run, {"eval": source_of(held_out)})
+        save_sources(run.folder, {"eval": source_of(held_out)})
     scores = hd.measure_pool(data, recording=[tmp_path / "audit0", tmp_path / "audit1"], votes="a,b").scores()
     assert list(scores["row"]) == held_out.rows.tolist()
     assert list(scores["H_ent"]) == [rows[row]["a"] != rows[row]["b"] for row in held_out.rows]
@@ -205,7 +205,7 @@ def test_an_interrupted_pool_trains_only_what_is_unfinished(tmp_path, model, mon
     assert run_command(*arguments) == 0
     assert trained == [model, other, other]
     assert "Without --votes" in capsys.readouterr().out
-    scores = pq.read_table(out / "indicators" / "eval.parquet")
+    scores = pq.read_table(out / "scores" / "eval.parquet")
     assert scores["text"].to_pylist() == [row["text"] for row in topic_rows(30, seed=1)]
     assert scores["M_1st_layer"].null_count == 0
 

@@ -102,7 +102,7 @@ def test_mixing_hidden_states(tmp_path, name, seed, layer, head, attention, args
 
     seed = seed or next(seed for seed in range(99) if draws(seed)[2] == layer)
     collate = as_choices if head == "MultipleChoice" else pad
-    method = TrainingMethod(name, alpha=2, label_smoothing=0.1)
+    method = TrainingMethod(name, mixup_alpha=2, label_smoothing=0.1)
     loss, gradient, (rows,) = one_step(
         tmp_path, method, make_rows(8), make_model=make_model, collate=collate, seed=seed, **EIGHT, **args
     )
@@ -130,7 +130,7 @@ def test_mixing_hidden_states(tmp_path, name, seed, layer, head, attention, args
     ("partners", "shares"), [("both", (0.1, 0.1)), ("similar", (0.2, 0)), ("dissimilar", (0, 0.2))]
 )
 def test_aum_mixup(tmp_path, partners, shares):
-    method, all_rows = make_method("aum-mixup", tmp_path, partners=partners, label_smoothing=0.1, alpha=2)
+    method, all_rows = make_method("aum-mixup", tmp_path, partners=partners, label_smoothing=0.1, mixup_alpha=2)
     loss, gradient, (rows,) = one_step(tmp_path, method, all_rows, **EIGHT)
 
     earlier = np.asarray(method.guide.logits("train"))
@@ -152,7 +152,7 @@ def test_aum_mixup(tmp_path, partners, shares):
 
 
 def test_cartography_mixup(tmp_path):
-    method, all_rows = make_method("cartography-mixup", tmp_path, alpha=2)
+    method, all_rows = make_method("cartography-mixup", tmp_path, mixup_alpha=2)
     loss, gradient, (rows,) = one_step(tmp_path, method, all_rows, per_device_train_batch_size=2)
     model, weight = make_bert(**NO_DROPOUT), first_draws().beta(2, 2)
     logits, targets = logits_of(model, rows), smoothed(rows, 0)
@@ -266,7 +266,7 @@ def test_evaluating_soft_labels_leaves_the_model_single_label(tmp_path):
         ("aum-mixup", {}, "earlier run"),
         ("mixup", {"guide": "folder"}, "no use for guide"),
         ("mixup", {"partners": "similar"}, "no use for partners"),
-        ("mixup", {"alpha": 0}, "alpha"),
+        ("mixup", {"mixup_alpha": 0}, "alpha"),
         ("mixup", {"mixing_weight": 2}, "mixing_weight"),
         ("label-smoothing", {"label_smoothing": 1}, "below 1"),
     ],

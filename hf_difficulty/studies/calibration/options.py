@@ -1,11 +1,11 @@
 """Which methods to compare. This module imports nothing heavy, so `--help` can read it."""
 
-import math
 import re
 from dataclasses import dataclass
 
+from ..._flags import check_above_zero, check_below_one, flag, several
 from ...errors import DifficultyError
-from ..repeats import OodOptions, flag, several
+from ..repeats import OodOptions, check_seeds
 
 NONE, SMOOTHING, SOFT_LABELS = "none", "label-smoothing", "soft-labels"
 AUM, CARTOGRAPHY = "aum-mixup", "cartography-mixup"
@@ -38,13 +38,9 @@ class CalibrationOptions(OodOptions):
     def __post_init__(self) -> None:
         super().__post_init__()
         object.__setattr__(self, "method", tuple(_parse(name).name for name in several(self.method)))
-        if self.seeds < 2:
-            raise DifficultyError(f"--seeds is {self.seeds}, but telling an effect from luck needs at least 2.")
-        for name in ("label_smoothing", "target_accuracy"):
-            if not 0 < (value := getattr(self, name)) < 1:
-                raise DifficultyError(f"--{name.replace('_', '-')} is {value}, but it must lie between 0 and 1.")
-        if not 0 < self.mixup_alpha < math.inf:
-            raise DifficultyError(f"--mixup-alpha is {self.mixup_alpha}, but it must be above 0.")
+        check_seeds(self.seeds)
+        check_below_one(label_smoothing=self.label_smoothing, target_accuracy=self.target_accuracy)
+        check_above_zero(mixup_alpha=self.mixup_alpha)
 
     def recipes(self, *, has_votes: bool) -> list[Recipe]:
         """Plain training always comes first: it is the baseline, and the guide of the guided methods."""

@@ -13,8 +13,7 @@ from ...data import LabelledData
 from ...errors import DifficultyError
 from ...recording import Recording
 from ...training import apply_temperature
-from ..encoding import load_pretrained
-from ..finetune import _quiet_transformers, _save
+from ..encoding import load_pretrained, quiet_transformers
 from ..inference import SavedModel
 from ..options import TrainOptions
 from .figures import EVAL
@@ -31,7 +30,7 @@ def save_scaled_model(
     """
     if not (source := run.folder.parent / "model").is_dir():
         raise DifficultyError(f"{source} is gone; remove {source.parent} too, and it is trained again.")
-    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".model-") as scratch, _quiet_transformers():
+    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".model-") as scratch, quiet_transformers():
         draft = Path(scratch, "model")
         pretrained = load_pretrained(evaluation, replace(training, model=str(source)))
         sample = evaluation.take(np.arange(min(len(evaluation), _ROWS_CHECKED)))
@@ -39,7 +38,7 @@ def save_scaled_model(
             apply_temperature(
                 pretrained.model, temperature, inputs=pretrained.collator([pretrained.encode(sample).dataset[0]])
             )
-        _save(pretrained, draft)
+        pretrained.save(draft)
         logits = SavedModel(draft, evaluation, training).logits(sample)
         if not np.allclose(logits * temperature, run.logits(EVAL)[: len(sample), -1], rtol=1e-2, atol=1e-2):
             raise DifficultyError(

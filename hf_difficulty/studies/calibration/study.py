@@ -1,19 +1,20 @@
 """From a dataset to the way of training that makes a model's confidence most trustworthy."""
 
-import tempfile
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from ... import measures
 from ..._files import plain
+from ..._flags import group_options
 from ...data import DataOptions
+from ...measures.risk import RiskCoverage
 from ..audit import read_for_training
 from ..held_out import read_held_out
-from ..options import TrainOptions, split_options
+from ..options import TrainOptions
 from ..progress import Reporter
-from ..runs import check_study_folder, save_study
+from ..runs import StudyResult, check_study_folder, save_study, study_folder
 from .figures import EVAL, Figures, Trial
 from .findings import findings
 from .options import NONE, CalibrationOptions
@@ -25,20 +26,12 @@ NAME = "calibrate"
 _THRESHOLD_LEVEL = 0.95
 
 
-class CalibrationStudy:
+class CalibrationStudy(StudyResult):
     """What `compare_calibration` found."""
-
-    def __init__(self, summary: dict[str, Any]) -> None:
-        self._summary = summary
 
     def __repr__(self) -> str:
         errors = ", ".join(f"{name}: {method['ece']:.3f}" for name, method in self._summary["methods"].items())
         return f"CalibrationStudy(ECE of {errors})"
-
-    @property
-    def summary(self) -> dict[str, Any]:
-        """The content of `summary.json`."""
-        return self._summary
 
 
 def compare_calibration(
@@ -62,11 +55,8 @@ def compare_calibration(
     Returns:
         An object with `summary`, a dict.
     """
-    own = {option.name for option in fields(CalibrationOptions)}
-    reading, training = split_options(options, own=own)
-    wanted = CalibrationOptions(**{name: options[name] for name in own & options.keys()})
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch if out is None else out).expanduser()
+    reading, training, wanted = group_options(options, (DataOptions, TrainOptions, CalibrationOptions))
+    with study_folder(out) as folder:
         return run_calibration(dataset, eval_dataset, folder, reading, training, wanted, Reporter(quiet=quiet))
 
 
@@ -129,7 +119,7 @@ def _recommended(recommendation: Recommendation) -> Figures | None:
     return {"method": choice.method, "scaled": choice.is_scaled, "ties": ties} if recommendation.is_clear else None
 
 
-def _threshold(curves: dict[str, measures.RiskCoverage], accuracy: float) -> Figures:
+def _threshold(curves: dict[str, RiskCoverage], accuracy: float) -> Figures:
     threshold = curves[EVAL].threshold_for(accuracy, level=_THRESHOLD_LEVEL).threshold
     points = {split: asdict(curve.at(threshold)) for split, curve in curves.items()}
     return {"target_accuracy": accuracy, "threshold": threshold, "at_threshold": points}

@@ -103,7 +103,7 @@ class Trainings:
             partners=recipe.partners,
             exclude=self._suspect_easy_rows(plain, training).tolist() if recipe.base == CARTOGRAPHY else (),
         )
-        return replace(method, alpha=self._options.mixup_alpha) if "mixup" in recipe.base else method
+        return replace(method, mixup_alpha=self._options.mixup_alpha) if "mixup" in recipe.base else method
 
     def _suspect_easy_rows(self, plain: Recording, training: TrainOptions) -> NDArray[np.integer]:
         """The easy rows that a model learns no better than rows that were mislabelled on purpose."""

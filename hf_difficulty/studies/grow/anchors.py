@@ -6,12 +6,13 @@ from itertools import chain, zip_longest
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._flags import check_above_zero
 from ...errors import DifficultyError
 from ..options import TrainOptions
 from ..progress import Reporter
 from .audited import AuditedRun, Folder, open_run, texts_of
 from .candidates import Row, wording
-from .options import GrowOptions, check_above_zero
+from .options import GrowOptions
 
 _PERCENTILE = 75
 

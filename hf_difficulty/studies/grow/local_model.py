@@ -9,8 +9,7 @@ from accelerate import PartialState
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from ...errors import DifficultyError
-from ..encoding import _loading
-from ..finetune import _quiet_transformers
+from ..encoding import loading, quiet_transformers
 from .candidates import Row
 from .generation import Reply
 from .options import GeneratorOptions
@@ -22,7 +21,7 @@ class LocalModel:
     def __init__(self, options: GeneratorOptions) -> None:
         self._options = options
         device = PartialState().device
-        with _quiet_transformers(), _loading(options.generator, flag="--generator"):
+        with quiet_transformers(), loading(options.generator, flag="--generator"):
             self._tokenizer = AutoTokenizer.from_pretrained(options.generator, trust_remote_code=False)
             dtype = torch.float32 if device.type == "cpu" else "auto"
             model = AutoModelForCausalLM.from_pretrained(options.generator, dtype=dtype, trust_remote_code=False)
@@ -48,7 +47,7 @@ class LocalModel:
 
         end = self._model.generation_config.eos_token_id
         ends = end if isinstance(end, list) else [self._tokenizer.eos_token_id if end is None else end]
-        with _quiet_transformers(), torch.random.fork_rng(), torch.inference_mode(), warnings.catch_warnings():
+        with quiet_transformers(), torch.random.fork_rng(), torch.inference_mode(), warnings.catch_warnings():
             # Its new name, `cache`, is unknown to early releases of transformers 5.
             warnings.filterwarnings("ignore", "`past_key_values` is deprecated", FutureWarning)
             torch.manual_seed(seeds[0])

@@ -1,7 +1,6 @@
 """From candidates and reviewers' decisions to labelled rows, by the rule of Liu et al. (2022)."""
 
 import random
-import uuid
 from collections.abc import Mapping, Sequence
 from itertools import combinations
 from pathlib import Path
@@ -10,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from ..._files import plain
+from ..._flags import several
+from ...data._dataset import as_dataset
 from ...measures import cohen_kappa
 from ...measures._validation import warn
-from ..repeats import several
 from .audited import Folder
 from .candidates import Candidates, Row, wording
 from .reviews import FOLDER, SHEET, Decision, read_sheet
@@ -109,7 +109,7 @@ def _agreement(candidates: Candidates, reviews: Reviews) -> list[dict[str, Any]]
 
 
 def _as_dataset(rows: list[Row], candidates: Candidates) -> "Dataset":
-    from datasets import ClassLabel, Dataset, Features, List, Value
+    from datasets import ClassLabel, Features, List, Value
 
     text, flag = Value("string"), Value("bool")
     features = Features(
@@ -135,4 +135,4 @@ def _as_dataset(rows: list[Row], candidates: Candidates) -> "Dataset":
         }
         for row in rows
     ]
-    return Dataset(pa.Table.from_pylist(lines, features.arrow_schema), fingerprint=uuid.uuid4().hex)
+    return as_dataset(pa.Table.from_pylist(lines, features.arrow_schema))

@@ -1,26 +1,14 @@
 """How to grow a dataset, and how to test the result. This module imports nothing heavy, so `--help` can read it."""
 
-import math
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
+from ..._flags import check_above_zero, check_up_to_one, flag
 from ...errors import DifficultyError
-from ..repeats import OodOptions, flag
+from ..repeats import OodOptions, check_seeds
 
 GENERATOR = "Qwen/Qwen3-4B-Instruct-2507"
 KEY_VARIABLE = "HF_DIFFICULTY_API_KEY"
-
-
-def check_above_zero(**values: float) -> None:
-    for name, value in values.items():
-        if not 0 < value < math.inf:
-            raise DifficultyError(f"--{name.replace('_', '-')} is {value}, but it must be above 0.")
-
-
-def check_up_to_one(**values: float) -> None:
-    for name, value in values.items():
-        if not 0 < value <= 1:
-            raise DifficultyError(f"--{name.replace('_', '-')} is {value}, but it must be above 0 and at most 1.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,11 +18,11 @@ class GrowOptions:
     anchors: int = flag(100, "N", "Ambiguous rows to write prompts for, taken from the classes in turn.")
     neighbours: int = flag(4, "N", "Nearest rows of the same class to show with each anchor.")
     template: str | None = flag(None, "FILE", "A Jinja template of the prompt, with label, columns and examples.")
-    keep: float = flag(0.5, "X", "The share of the filtered candidates to keep, by estimated max variability.")
+    fraction: float = flag(0.5, "X", "The share of the filtered candidates to keep, by estimated max variability.")
 
     def __post_init__(self) -> None:
         check_above_zero(anchors=self.anchors, neighbours=self.neighbours)
-        check_up_to_one(keep=self.keep)
+        check_up_to_one(fraction=self.fraction)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,7 +69,6 @@ class CompareOptions(OodOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.seeds < 2:
-            raise DifficultyError(f"--seeds is {self.seeds}, but telling an effect from luck needs at least 2.")
+        check_seeds(self.seeds)
         if not self.compare and (self.ood or self.column):
             raise DifficultyError("--ood and --column belong to the comparison; give --compare too.")

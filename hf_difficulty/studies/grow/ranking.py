@@ -5,26 +5,31 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..._flags import check_up_to_one
 from ...measures import estimated_max_variability
 from ..options import TrainOptions
 from ..progress import Reporter
 from .audited import AuditedRun, Folder, open_run
 from .candidates import Row
-from .options import GrowOptions, check_up_to_one
+from .options import GrowOptions
 
 
 def rank_candidates(
-    candidates: Sequence[Row], audit: Folder | AuditedRun, *, keep: float = GrowOptions.keep, quiet: bool = False
+    candidates: Sequence[Row],
+    audit: Folder | AuditedRun,
+    *,
+    fraction: float = GrowOptions.fraction,
+    quiet: bool = False,
 ) -> list[Row]:
     """Score `filter_outputs`' candidates with every epoch's model, and keep the most variable of each intended label.
 
     Args:
-        keep: The share to keep, divided equally among the intended labels; each keeps at least one. 1 keeps all.
+        fraction: The share to keep, divided equally among the intended labels; each keeps at least one. 1 is all.
 
     Returns:
         The kept candidates with their `max_variability`, the highest first.
     """
-    check_up_to_one(keep=keep)
+    check_up_to_one(fraction=fraction)
     run, reporter = open_run(audit), Reporter(quiet=quiet)
     if not candidates:
         return []
@@ -35,7 +40,7 @@ def rank_candidates(
     logits = np.stack([predict_logits(folder, data, TrainOptions(), reporter) for folder in run.checkpoints()], axis=1)
     scores = estimated_max_variability(logits, from_logits=True)
     n_labels = len({row["intended_label"] for row in candidates})
-    quota = len(candidates) if keep == 1 else max(1, int(keep * len(candidates)) // n_labels)
+    quota = len(candidates) if fraction == 1 else max(1, int(fraction * len(candidates)) // n_labels)
     taken: Counter[str] = Counter()
     kept = []
     for place in np.argsort(-scores, kind="stable"):

@@ -9,12 +9,12 @@ import pyarrow.parquet as pq
 import yaml
 
 from ..._files import move_aside, write_atomically
+from ..._flags import group_options, several
 from ...errors import DifficultyError
 from ...report.markdown import render_markdown
-from ..options import TrainOptions, group_options
+from ..options import TrainOptions
 from ..progress import Reporter
-from ..repeats import several
-from ..runs import check_study_folder, save_study
+from ..runs import StudyResult, check_study_folder, save_study
 from .anchors import find_anchors
 from .audited import AuditedRun, Folder, open_run
 from .candidates import Candidates
@@ -35,21 +35,16 @@ NAME = "grow"
 _JOURNAL = "outputs.jsonl"
 
 
-class GrowStudy:
+class GrowStudy(StudyResult):
     """What `grow_dataset` made."""
 
     def __init__(self, summary: dict[str, Any], dataset: "Dataset") -> None:
-        self._summary = summary
+        super().__init__(summary)
         self._dataset = dataset
 
     def __repr__(self) -> str:
         review = self._summary["review"]
         return f"GrowStudy({review['rows']:,} rows, {review['rows'] - review['reviewed']:,} of them model-labelled)"
-
-    @property
-    def summary(self) -> dict[str, Any]:
-        """The content of `summary.json`."""
-        return self._summary
 
     def dataset(self) -> "Dataset":
         """The grown rows, each with its anchor and generator, and whether a person reviewed it."""
@@ -128,7 +123,7 @@ def _grow(
             f"No output became a candidate ({', '.join(f'{name}: {count}' for name, count in stages.items())}); "
             f"read {out / _JOURNAL}, and try another --generator, --template or --max-new-tokens."
         )
-    kept = rank_candidates(filtered, run, keep=options.keep, quiet=quiet)
+    kept = rank_candidates(filtered, run, fraction=options.fraction, quiet=quiet)
     origin = {
         "data": {"source": run.train.source, "fingerprint": run.train.fingerprint},
         "model": public_name(run.model),

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from ...data import LabelledData
 from ...errors import DifficultyError
-from ..runs import _FORMAT_VERSION
-from .output import NAME, scores_path
+from ..runs import _FORMAT_VERSION, scores_path
+from .output import NAME
 
 
 @dataclass(frozen=True)
@@ -52,5 +52,7 @@ def read_earlier(folder: Path) -> Earlier:
             study.line()
             return study
     except (OSError, ValueError, KeyError, TypeError) as error:
-        raise DifficultyError(f"{folder} holds no finished study; give --compare the --out of `{NAME}`.") from error
+        raise DifficultyError(
+            f"{folder} holds no finished study; give --compare-study the --out of `{NAME}`."
+        ) from error
     raise DifficultyError(f"The study in {folder} has a newer format than this version reads; upgrade hf_difficulty.")

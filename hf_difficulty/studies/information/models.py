@@ -1,7 +1,6 @@
 """The study's models: one for each view, each kept on disk once it is trained."""
 
 import hashlib
-import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,8 @@ from ...measures import label_frequencies, pointwise_v_information, softmax
 from ...recording import Recording
 from ..options import TrainOptions
 from ..progress import Reporter
-from ..runs import best_epoch, recorded_run
+from ..repeats import folder_name
+from ..runs import best_epoch, recorded_run, stratified_folds
 from .figures import Scored
 from .rows import Rows
 from .views import FULL, NULL, View
@@ -104,9 +104,7 @@ class Models:
     def cross_fit(self, n_folds: int) -> Scored:
         """Score each training row with a model, an epoch and class frequencies that were all found without it."""
         data, seed = self._train.data, self._options.seed
-        shuffled = np.random.default_rng(seed).permutation(len(data))
-        folds = np.empty(len(data), np.int64)
-        folds[shuffled[np.argsort(data.labels[shuffled], kind="stable")]] = np.arange(len(data)) % n_folds
+        folds = stratified_folds(data.labels, n_folds, seed)
         pvi, predicted = np.empty(len(data)), np.empty(len(data), np.int64)
         for fold in range(n_folds):
             name, rest = f"fold {fold + 1} of {n_folds}", data.take(folds != fold)
@@ -121,7 +119,7 @@ class Models:
         recording = recorded_run(
             train.take(~is_validation),
             {"validation": train.take(is_validation), "eval": evaluation},
-            self._folder / _folder_name(name),
+            self._folder / folder_name(name),
             options,
             self._reporter,
             save_model=name == FULL.name,
@@ -138,11 +136,3 @@ def _validation_mask(data: LabelledData, seed: int) -> NDArray[np.bool_]:
 
 def _frequencies(data: LabelledData) -> NDArray[Any]:
     return label_frequencies(data.labels, len(data.class_names), smoothing=1)
-
-
-def _folder_name(name: str) -> str:
-    """Readable, valid on any file system, and different for different names."""
-    if re.fullmatch("[a-z]{1,60}", name):
-        return name
-    readable = re.sub(r"[^a-zA-Z0-9]+", "-", name)[-60:].strip("-")
-    return f"{readable}-{hashlib.sha256(name.encode()).hexdigest()[:6]}"

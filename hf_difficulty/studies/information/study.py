@@ -1,18 +1,17 @@
 """From a dataset to the usable information in each view of it."""
 
-import tempfile
 from collections.abc import Mapping
-from dataclasses import fields
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from ..._flags import group_options
 from ...data import DataOptions
 from ...errors import DifficultyError
 from ..audit import read_for_training
-from ..options import TrainOptions, split_options
+from ..options import TrainOptions
 from ..progress import Reporter
-from ..runs import check_study_folder
+from ..runs import check_study_folder, study_folder
 from .earlier import read_earlier
 from .joining import check_audit, join_audit
 from .measuring import Study
@@ -45,15 +44,10 @@ def measure_information(
     Returns:
         An object with `summary` (a dict), `scores(split)` (each row's PVI) and `passed` (whether all tests did).
     """
-    own = {option.name for option in fields(InformationOptions)}
-    folder, audit_folder = (None if path is None else Path(path).expanduser() for path in (out, audit))
-    reading, training = split_options(options, own=own)
-    wanted = InformationOptions(**{name: options[name] for name in own & options.keys()})
-    reporter = Reporter(quiet=quiet)
-    with tempfile.TemporaryDirectory() as scratch:
-        return run_information(
-            dataset, eval_dataset, folder or Path(scratch), audit_folder, reading, training, wanted, reporter
-        )
+    reading, training, wanted = group_options(options, (DataOptions, TrainOptions, InformationOptions))
+    audit_folder, reporter = None if audit is None else Path(audit).expanduser(), Reporter(quiet=quiet)
+    with study_folder(out) as folder:
+        return run_information(dataset, eval_dataset, folder, audit_folder, reading, training, wanted, reporter)
 
 
 def run_information(
@@ -67,7 +61,7 @@ def run_information(
     reporter: Reporter,
 ) -> InformationStudy:
     check_study_folder(out, NAME)
-    earlier = [read_earlier(Path(folder).expanduser()) for folder in options.compare]
+    earlier = [read_earlier(Path(folder).expanduser()) for folder in options.compare_study]
     splits = _read(source, eval_source, reading, training.seed, reporter)
     if audit is not None:
         check_audit(audit, splits["train"].data)

@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from ...audit.tables import list_column, name_column, number_column, shown_name
-from ...measures import DEPTH_GROUPS, INDICATORS, DepthGroups, PoolIndicators, label_frequencies, pool_indicators
+from ...measures import DEPTH_GROUPS, INDICATORS, label_frequencies, pool_indicators
+from ...measures.pool import DepthGroups, PoolIndicators
 from .members import Pool, Rows
 
 Figures = dict[str, Any]

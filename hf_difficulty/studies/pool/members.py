@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from ...audit.sources import Source
 from ...errors import DifficultyError
-from ...measures import DepthGroups, depth_groups
+from ...measures import depth_groups
+from ...measures.pool import DepthGroups
 from ...recording import Recording
 
 Placed = tuple[Recording, Mapping[str, NDArray[np.int64]]]

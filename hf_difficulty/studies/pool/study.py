@@ -1,25 +1,19 @@
 """From a dataset, or from recordings, to the thirteen indicators of each row and their correlations."""
 
-import tempfile
-import uuid
-from dataclasses import fields, replace
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
-
-import pyarrow as pa
-import pyarrow.parquet as pq
+from typing import Any
 
 from ..._files import plain
+from ..._flags import group_options, several
 from ...data import DataOptions, LabelledData, read_splits
 from ...errors import DifficultyError
 from ...measures import INDICATORS
 from ...recording import Recording
 from ..audit import read_for_training
-from ..options import split_options
 from ..progress import Reporter
-from ..repeats import several
-from ..runs import check_study_folder, save_study
+from ..runs import ScoredResult, check_study_folder, save_scores, save_study, study_folder
 from .figures import by_pair, measure
 from .findings import findings
 from .members import Pool
@@ -27,34 +21,14 @@ from .options import PoolOptions
 from .recorded import open_pool
 from .trained import train_pool
 
-if TYPE_CHECKING:
-    from datasets import Dataset
-
 NAME = "pool"
 
 
-class PoolStudy:
+class PoolStudy(ScoredResult):
     """What `measure_pool` found."""
-
-    def __init__(self, summary: dict[str, Any], scores: dict[str, pa.Table]) -> None:
-        self._summary = summary
-        self._scores = scores
 
     def __repr__(self) -> str:
         return f"PoolStudy({len(self._summary['runs'])} runs, {len(self._scores['eval']):,} held-out rows)"
-
-    @property
-    def summary(self) -> dict[str, Any]:
-        """The content of `summary.json`."""
-        return self._summary
-
-    def scores(self, split: str = "eval") -> "Dataset":
-        """Each row's indicators. With runs on different folds there is also `train`, with the depth groups."""
-        from datasets import Dataset
-
-        if split not in self._scores:
-            raise DifficultyError(f"The pool has no scores for {split!r}; it scores eval, and with `folds` also train.")
-        return Dataset(self._scores[split], fingerprint=uuid.uuid4().hex)
 
 
 def measure_pool(
@@ -80,14 +54,11 @@ def measure_pool(
     Returns:
         An object with `summary` (a dict) and `scores(split)` (each row's indicators).
     """
-    own = {option.name for option in fields(PoolOptions)}
-    reading, _ = split_options(options, own=own)
     options["recording"] = [
         run.folder if isinstance(run, Recording) else run for run in several(options.get("recording"))
     ]
-    wanted = PoolOptions(**{name: options[name] for name in own & options.keys()})
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch if out is None else out).expanduser()
+    reading, wanted = group_options(options, (DataOptions, PoolOptions))
+    with study_folder(out) as folder:
         return run_pool(dataset, eval_dataset, folder, reading, wanted, Reporter(quiet=quiet))
 
 
@@ -124,10 +95,7 @@ def _save(out: Path, pool: Pool) -> PoolStudy:
 
     figures, tables = measure(pool)
     figures = plain(figures)
-    (out / "indicators").mkdir(parents=True, exist_ok=True)
-    (out / "indicators" / "train.parquet").unlink(missing_ok=True)  # of an earlier pool with folds
-    for split, table in tables.items():
-        pq.write_table(table, out / "indicators" / f"{split}.parquet")
+    save_scores(out, tables)
 
     scored = figures["splits"]["eval"]["indicators"]
     pairs = {half: by_pair(correlations) for half, correlations in scored["correlations"].items()}

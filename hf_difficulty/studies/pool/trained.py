@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...audit.sources import source_of
 from ...data import LabelledData
@@ -14,7 +13,7 @@ from ...recording import Recording
 from ..options import TrainOptions
 from ..progress import Reporter
 from ..repeats import run_name
-from ..runs import recorded_run
+from ..runs import recorded_run, stratified_folds
 from .members import Member, Placed, Pool, Rows, group_by_depth, joined, member_of
 from .options import PoolOptions
 
@@ -68,7 +67,7 @@ def _cross_fit(train: LabelledData, members: list[TrainOptions], n_folds: int, r
     for options in members:
         # Folds differ in size by a row, which must not change the number of epochs.
         options = replace(options, epochs=options.epochs_for(n_trained_on, len(train.class_names)))
-        folds, parts = _stratified_folds(train.labels, n_folds, options.seed), []
+        folds, parts = stratified_folds(train.labels, n_folds, options.seed), []
         for fold in range(n_folds):
             rest, own = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
             suffix = f"-fold-{fold + 1}"
@@ -78,8 +77,3 @@ def _cross_fit(train: LabelledData, members: list[TrainOptions], n_folds: int, r
         cross_fitted.append(joined(parts, folds))
     depth = group_by_depth(placed, len(train))
     return Rows(source_of(train), train.labels, cross_fitted if len(cross_fitted) > 1 else (), depth)
-
-
-def _stratified_folds(labels: NDArray[np.int64], n_folds: int, seed: int) -> NDArray[np.int64]:
-    by_class = np.lexsort((np.random.default_rng(seed).permutation(len(labels)), labels))
-    return np.argsort(by_class) % n_folds

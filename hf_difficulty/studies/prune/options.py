@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
+from ..._flags import check_among, flag, several
 from ...errors import DifficultyError
-from ..repeats import OodOptions, flag, several
+from ..repeats import OodOptions, check_seeds
 
 SUBSET_FORMS = "ambiguous, hard, easy, highest:SCORE, lowest:SCORE, without:VERDICT, or a mixture as ambiguous=3+easy"
 BUDGETS = ("steps", "epochs")
@@ -30,10 +31,8 @@ class PruneOptions(OodOptions):
         }
         for name, value in values.items():
             object.__setattr__(self, name, value)
-        if self.seeds < 2:
-            raise DifficultyError(f"--seeds is {self.seeds}, but telling an effect from luck needs at least 2.")
-        if self.budget not in BUDGETS:
-            raise DifficultyError(f"--budget is steps or epochs, not {self.budget!r}.")
+        check_seeds(self.seeds)
+        check_among(BUDGETS, budget=self.budget)
 
 
 def _as_fraction(value: Any) -> float:

@@ -1,9 +1,6 @@
 """From a dataset to the accuracy that each of its subsets gives."""
 
-import tempfile
-import uuid
 from collections.abc import Iterable
-from dataclasses import fields
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -14,13 +11,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ..._files import plain
+from ..._flags import group_options
 from ...data import DataOptions, LabelledData
+from ...data._dataset import as_dataset
 from ...errors import DifficultyError
 from ..audit import read_for_training
 from ..held_out import read_held_out
-from ..options import TrainOptions, split_options
+from ..options import TrainOptions
 from ..progress import Reporter
-from ..runs import check_study_folder, save_study
+from ..runs import StudyResult, check_study_folder, save_study, study_folder
 from .figures import Figures, findings, trial_figures
 from .inputs import audited_scores
 from .options import PruneOptions
@@ -33,11 +32,11 @@ if TYPE_CHECKING:
 NAME = "prune"
 
 
-class PruneStudy:
+class PruneStudy(StudyResult):
     """What `compare_subsets` found."""
 
     def __init__(self, summary: dict[str, Any], subsets: pa.Table) -> None:
-        self._summary = summary
+        super().__init__(summary)
         self._subsets = subsets
 
     def __repr__(self) -> str:
@@ -45,16 +44,9 @@ class PruneStudy:
         accuracies = ", ".join(f"{name}: {trial['splits']['eval']['accuracy']:.1%}" for name, trial in trials.items())
         return f"PruneStudy({accuracies})"
 
-    @property
-    def summary(self) -> dict[str, Any]:
-        """The content of `summary.json`."""
-        return self._summary
-
     def subsets(self) -> "Dataset":
         """The training rows: each one's `row` in the source, and a column for each subset that says if it is in."""
-        from datasets import Dataset
-
-        return Dataset(self._subsets, fingerprint=uuid.uuid4().hex)
+        return as_dataset(self._subsets)
 
 
 def compare_subsets(
@@ -81,12 +73,9 @@ def compare_subsets(
     Returns:
         An object with `summary` (a dict) and `subsets()` (which rows each subset holds).
     """
-    own = {option.name for option in fields(PruneOptions)}
-    reading, training = split_options(options, own=own)
-    wanted = PruneOptions(**{name: options[name] for name in own & options.keys()})
+    reading, training, wanted = group_options(options, (DataOptions, TrainOptions, PruneOptions))
     audit_folder = None if audit is None else Path(audit).expanduser()
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch if out is None else out).expanduser()
+    with study_folder(out) as folder:
         return run_prune(dataset, eval_dataset, folder, audit_folder, reading, training, wanted, Reporter(quiet=quiet))
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from ...audit.options import SelectOptions
 from ...audit.select import choose_rows
 from ...audit.verdicts import VERDICTS
 from ...data._arrow import take
@@ -72,7 +73,7 @@ def choose(
     recipes: Sequence[Recipe], scores: pa.Table, fractions: Sequence[float], *, balanced: bool, seed: int
 ) -> Iterator[Subset]:
     for recipe in recipes:
-        allowed = choose_rows(scores, without=recipe.without)
+        allowed = choose_rows(scores, SelectOptions(without=recipe.without))
         if not recipe.rankings:
             yield Subset(recipe.name, None, allowed, is_balanced=False)
             continue
@@ -91,9 +92,8 @@ def _mix(
         if (quota := int(end) - (len(allowed) - len(left))) < 1:
             continue
         try:
-            taken = choose_rows(
-                take(scores, left), by=ranking.score, lowest=ranking.lowest, top=quota, balanced=balanced, seed=seed
-            )
+            criteria = SelectOptions(by=ranking.score, lowest=ranking.lowest, top=quota, balanced=balanced, seed=seed)
+            taken = choose_rows(take(scores, left), criteria)
         except DifficultyError as error:
             raise DifficultyError(str(error).replace("give --by", "give highest: or lowest:")) from None
         left = np.delete(left, taken)
@@ -102,4 +102,4 @@ def _mix(
 
 def random_control(subset: Subset, scores: pa.Table, seed: int) -> NDArray[np.int64]:
     """As many rows as the subset has, drawn afresh for each seed."""
-    return choose_rows(scores, top=len(subset.rows), balanced=subset.is_balanced, seed=seed)
+    return choose_rows(scores, SelectOptions(top=len(subset.rows), balanced=subset.is_balanced, seed=seed))

@@ -1,15 +1,20 @@
-"""Time the measures and the evaluate modules beside their peers, and check that the answers agree.
+"""Time each job beside its peers, check that the answers agree, and hold the ratio against its target.
 
-    OMP_NUM_THREADS=1 python benchmarks/metric_speed.py [JOB]...
+    python benchmarks/speed.py [JOB]...
 
-Needs torchmetrics, mapie, crowd-kit and scikit-learn. Times are the best of a few interleaved runs, in CPU seconds.
+Times are the best of several interleaved runs on the wall clock, with each library's default threads, so leave the
+machine idle. The exit code is 1 if a target is missed.
 """
 
+import subprocess
 import sys
+import tempfile
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import datasets
@@ -20,6 +25,9 @@ import torch
 from crowdkit.aggregation import DawidSkene
 from mapie.classification import SplitConformalClassifier
 from mapie.metrics.calibration import expected_calibration_error
+from netcal.metrics import ECE
+from probmetrics.calibrators import TemperatureScalingCalibrator
+from probmetrics.distributions import CategoricalLogits
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.frozen import FrozenEstimator
@@ -37,19 +45,40 @@ def make_rows(n_rows: int, n_classes: int, seed: int = 0) -> tuple[np.ndarray, n
     return logits, measures.softmax(logits).astype(np.float32), labels
 
 
+@dataclass(frozen=True)
+class Result:
+    job: str
+    seconds: float
+    peer: str
+    peer_seconds: float
+    target: float
+
+    @property
+    def is_met(self) -> bool:
+        return self.peer_seconds / self.seconds >= self.target
+
+    def __str__(self) -> str:
+        times = f"{self.seconds:.3f} s | {self.peer} | {self.peer_seconds:.3f} s"
+        target = f"{self.target:.2g}x{'' if self.is_met else ', MISSED'}"
+        return f"| {self.job} | {times} | {self.peer_seconds / self.seconds:.3g}x | {target} |"
+
+
 def race(
-    job: str, ours: Callable, peer_name: str, peer: Callable, *, tolerance: float | None, repeats: int = 3
-) -> None:
-    best, answers = [np.inf, np.inf], [None, None]
+    job: str, ours: Callable, peers: dict[str, Callable], *, target: float, tolerance: float | None, repeats: int = 7
+) -> Iterator[Result]:
+    """`target` is the least speed-up wanted. With `tolerance=None` the two sides have no answer in common."""
+    sides = {"ours": ours, **peers}
+    best, answers = dict.fromkeys(sides, np.inf), {}
     for _ in range(repeats):
-        for side, function in enumerate((ours, peer)):
-            answers[side] = None
-            start = time.process_time()
-            answers[side] = function()
-            best[side] = min(best[side], time.process_time() - start)
-    if tolerance is not None:
-        np.testing.assert_allclose(np.asarray(answers[0]), np.asarray(answers[1]), atol=tolerance, rtol=0)
-    print(f"| {job} | {best[0]:.3f} s | {peer_name} | {best[1]:.3f} s | {best[1] / best[0]:.2f}x |", flush=True)
+        for name, function in sides.items():
+            answers[name] = None  # so that freeing the last answer is not timed
+            start = time.perf_counter()
+            answers[name] = function()
+            best[name] = min(best[name], time.perf_counter() - start)
+    for name in peers:
+        if tolerance is not None:
+            np.testing.assert_allclose(np.asarray(answers["ours"]), np.asarray(answers[name]), atol=tolerance, rtol=0)
+        yield Result(job, best["ours"], name, best[name], target)
 
 
 class Echo(ClassifierMixin, BaseEstimator):
@@ -68,19 +97,22 @@ class Echo(ClassifierMixin, BaseEstimator):
     decision_function = predict_proba
 
 
-def ece() -> None:
+def ece() -> Iterator[Result]:
     def mapie(probs: np.ndarray, labels: np.ndarray) -> float:
         return expected_calibration_error((probs.argmax(axis=1) == labels).astype(int), probs.max(axis=1), num_bins=15)
 
     for shape in ((1_000_000, 10), (50_000, 1000)):
         _, probs, labels = make_rows(*shape)
-        job, ours = "ECE, {:,} x {:,}".format(*shape), partial(measures.expected_calibration_error, probs, labels)
-        peer = partial(multiclass_calibration_error, torch.from_numpy(probs), torch.from_numpy(labels), shape[1])
-        race(job, ours, "torchmetrics", peer, tolerance=1e-3)
-        race(job, ours, "MAPIE", partial(mapie, probs, labels), tolerance=1e-3)
+        peers = {
+            "torchmetrics": partial(multiclass_calibration_error, *map(torch.from_numpy, (probs, labels)), shape[1]),
+            "MAPIE": partial(mapie, probs, labels),
+            "netcal": partial(ECE(bins=15).measure, probs, labels),
+        }
+        ours = partial(measures.expected_calibration_error, probs, labels)
+        yield from race("ECE, {:,} x {:,}".format(*shape), ours, peers, target=1, tolerance=1e-3)
 
 
-def sets() -> None:
+def sets() -> Iterator[Result]:
     (_, calibration, labels), (_, probs, _) = make_rows(100_000, 100), make_rows(100_000, 100, seed=1)
     module = evaluate.load(hd.metric_path("cp_set_size"))
 
@@ -98,12 +130,13 @@ def sets() -> None:
         )
 
     job = "sets through the module, 100,000 + 100,000 x 100"
-    race(f"LAC {job}", partial(ours, "lac"), "MAPIE", partial(mapie, "lac"), tolerance=1)
+    yield from race(f"LAC {job}", partial(ours, "lac"), {"MAPIE": partial(mapie, "lac")}, target=2, tolerance=1)
     # Both draw at random, so only the mean sizes can agree.
-    race(f"APS {job}", lambda: np.mean(ours("aps")), "MAPIE", lambda: mapie("aps").mean(), tolerance=0.1, repeats=2)
+    peers = {"MAPIE": lambda: mapie("aps").mean()}
+    yield from race(f"APS {job}", lambda: np.mean(ours("aps")), peers, target=2, tolerance=0.1, repeats=3)
 
 
-def temperature() -> None:
+def temperature() -> Iterator[Result]:
     logits, _, labels = make_rows(50_000, 100)
 
     def scikit_learn() -> float:
@@ -111,32 +144,40 @@ def temperature() -> None:
         peer = CalibratedClassifierCV(FrozenEstimator(Echo().fit(logits)), method="temperature", cv=every_row)
         return 1 / float(peer.fit(logits, labels).calibrated_classifiers_[0].calibrators[0].beta_)
 
+    def probmetrics() -> float:
+        peer = TemperatureScalingCalibrator()
+        peer.fit_torch(CategoricalLogits(torch.from_numpy(logits)), torch.from_numpy(labels))
+        return 1 / peer.invtemp_
+
     ours = partial(measures.fit_temperature, logits, labels)
-    race("Temperature, 50,000 x 100", ours, "scikit-learn", scikit_learn, tolerance=0.01)
+    peers = {"probmetrics": probmetrics, "scikit-learn": scikit_learn}
+    yield from race("Temperature, 50,000 x 100", ours, peers, target=2, tolerance=0.01)
 
 
-def dawid_skene() -> None:
+def dawid_skene() -> Iterator[Result]:
     rng = np.random.default_rng(0)
     items = np.repeat(np.arange(100_000), 5)
     annotators = (rng.integers(200, size=100_000)[:, None] + 7 * np.arange(5)).ravel() % 200
     is_careful = rng.random(len(items)) < rng.uniform(0.3, 0.95, size=200)[annotators]
-    labels = np.where(is_careful, rng.integers(5, size=100_000)[items], rng.integers(5, size=len(items)))
+    truth = rng.integers(5, size=100_000)
+    labels = np.where(is_careful, truth[items], rng.integers(5, size=len(items)))
     table = pd.DataFrame({"task": items, "worker": annotators, "label": labels})
-    race(
+    yield from race(
         "Dawid-Skene, 100,000 items x 5 votes, 10 rounds",
         lambda: measures.dawid_skene(items, annotators, labels, max_iterations=10, tolerance=0).probs,
-        "crowd-kit",
-        lambda: DawidSkene(n_iter=10, tol=-np.inf).fit(table).probas_.sort_index().sort_index(axis=1),
+        {"crowd-kit": lambda: DawidSkene(n_iter=10, tol=-np.inf).fit(table).probas_.sort_index().sort_index(axis=1)},
+        target=5,
         tolerance=1e-6,
-        repeats=2,
+        repeats=3,
     )
-    race(
-        "Dawid-Skene, the same with each one's default stopping rule",
-        lambda: measures.dawid_skene(items, annotators, labels).labels,
-        "crowd-kit",
-        lambda: DawidSkene().fit(table).labels_,
-        tolerance=None,
-        repeats=2,
+    # They stop after different rounds, so what must agree is how often each is right.
+    yield from race(
+        "The same, each with its own stopping rule",
+        lambda: np.mean(measures.dawid_skene(items, annotators, labels).labels == truth),
+        {"crowd-kit": lambda: np.mean(DawidSkene().fit(table).labels_.sort_index() == truth)},
+        target=5,
+        tolerance=0.005,
+        repeats=3,
     )
 
 
@@ -151,16 +192,17 @@ class StockEce(evaluate.Metric):
         return {"ece": measures.calibration(predictions, references).ece}
 
 
-def stock_path() -> None:
+def stock_path() -> Iterator[Result]:
     _, probs, labels = make_rows(1_000_000, 10)
     ours, stock = (
         lambda module=module: module.compute(predictions=probs, references=labels)["ece"]
         for module in (evaluate.load(hd.metric_path("ece")), StockEce())
     )
-    race("The `ece` module, 1,000,000 x 10", ours, "evaluate's input path", stock, tolerance=1e-6, repeats=1)
+    peers = {"evaluate's input path": stock}
+    yield from race("The `ece` module, 1,000,000 x 10", ours, peers, target=50, tolerance=1e-6, repeats=2)
 
 
-def overhead() -> None:
+def overhead() -> Iterator[Result]:
     """Each module beside the plain functions that it calls, followed by `tolist`."""
     _, probs, labels = make_rows(400_000, 10)
     steps, votes = probs.reshape(-1, 4, 10), np.random.default_rng(0).poisson(5 * probs)
@@ -194,13 +236,34 @@ def overhead() -> None:
     }
     for name, (inputs, functions) in plain.items():
         module = partial(evaluate.load(hd.metric_path(name)).compute, **inputs)
-        race(f"The `{name}` module on arrays", module, "its functions", functions, tolerance=None, repeats=5)
+        peers = {"its functions": functions}
+        yield from race(f"The `{name}` module on arrays", module, peers, target=1 / 1.1, tolerance=None, repeats=11)
 
 
-JOBS = {job.__name__: job for job in (ece, sets, temperature, dawid_skene, stock_path, overhead)}
+def commands() -> Iterator[Result]:
+    """Each in a new interpreter, as a user waits for it."""
+
+    def python(*arguments: str) -> Callable[[], bytes]:
+        return partial(subprocess.check_output, [sys.executable, *arguments])
+
+    peers = {"`import transformers.trainer`": python("-c", "import transformers.trainer")}
+    yield from race("`--help`", python("-m", "hf_difficulty", "--help"), peers, target=10, tolerance=None, repeats=4)
+    with tempfile.TemporaryDirectory() as folder:
+        rows = [f'"Row {row} says, in a dozen words or so, what it is about",topic {row % 77}' for row in range(10_000)]
+        Path(folder, "rows.csv").write_text("\n".join(["text,label", *rows]))
+        ours = python("-m", "hf_difficulty", "inspect", f"{folder}/rows.csv")
+        assert b"10,000 rows" in ours()
+        yield from race("`inspect` on 10,000 rows", ours, peers, target=2, tolerance=None, repeats=4)
+
+
+JOBS = {job.__name__: job for job in (ece, sets, temperature, dawid_skene, stock_path, overhead, commands)}
 
 if __name__ == "__main__":
     warnings.filterwarnings("ignore", module="crowdkit|mapie|sklearn")
-    print("| Job | Time | Peer | Peer's time | Speed-up |\n| --- | --- | --- | --- | --- |")
+    print("| Job | Time | Peer | Peer's time | Speed-up | Target |\n| --- | ---: | --- | ---: | ---: | ---: |")
+    all_met = True
     for chosen_job in sys.argv[1:] or JOBS:
-        JOBS[chosen_job]()
+        for result in JOBS[chosen_job]():
+            print(result, flush=True)
+            all_met &= result.is_met
+    sys.exit(0 if all_met else 1)

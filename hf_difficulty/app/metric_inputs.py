@@ -2,7 +2,9 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, Literal
 
 import numpy as np
@@ -11,6 +13,7 @@ from numpy.typing import NDArray
 
 from ..data import names
 from ..data._arrow import Column, is_list, is_scalar
+from ..data._wording import listed
 from ..data.ballots import _without_common_ends, read_vote_columns
 from ..data.classes import Classes, Values, label_key, whole_number
 from ..data.source import Source
@@ -35,11 +38,12 @@ def guess(columns: Columns, parameter: str, kind: Kind) -> list[str]:
         if (role in name.lower() if role else not re.search("null|calib", name, re.IGNORECASE))
     ]
     if kind in ("scores", "step_scores"):
-        found = [name for name in in_role if _SCORE.search(heading_of(name))]
+        found = [name for name in in_role if _SCORE.search(heading_of(name)) and key_of(name) not in _LABELS]
         depths = {name: _depth(columns.by_name[name]) for name in found}
         whole, parts = ([name for name in found if depths[name] == (kind == "step_scores") + n] for n in (1, 0))
         return whole[:1] or (parts if len(parts) > 1 else [])
     labels = [name for key in _LABELS for name in in_role if key_of(name).removeprefix("calibration") == key]
+    labels.sort(key=lambda name: heading_of(name).count("."))  # `label` before `prediction.label`
     votes = [name for name in in_role if _VOTE.search(heading_of(name))]
     votes = [name for name in votes if _depth(columns.by_name[name])][:1] or votes
     return labels[:1] if kind == "labels" or (kind == "labels_or_votes" and labels) else votes
@@ -47,7 +51,7 @@ def guess(columns: Columns, parameter: str, kind: Kind) -> list[str]:
 
 def _depth(column: Column) -> int:
     """How deeply the first cell nests, as a list or written out as one."""
-    cell = str(next(iter(column[:1].to_pylist()), ""))
+    cell = str(next(iter(column[:1].to_pylist()), "")).lstrip()
     return len(cell) - len(cell.lstrip("[{"))
 
 
@@ -61,17 +65,30 @@ def read_scores(source: Source) -> NDArray[np.float64]:
 
 def _numbers(column: Column, name: str) -> NDArray[np.float64]:
     cells = column.to_pylist()
-    try:
-        if not is_list(column) and _depth(column):
-            # NumPy prints its arrays without commas.
-            cells = [
-                json.loads(cell if "," in cell else re.sub(r"(?<=[\d\]])\s+(?=[-\d\[])", ",", cell)) for cell in cells
-            ]
+    with suppress(ValueError, TypeError):
         return np.array(cells, np.float64)
-    except (ValueError, TypeError, RecursionError) as error:
-        raise DifficultyError(
-            f"Column {name!r} must hold a number in every row, or a list of numbers of one length, such as [0.2, 0.8]."
-        ) from error
+    rows: list[NDArray[np.float64]] = []
+    for row, cell in enumerate(cells):
+        with suppress(ValueError, TypeError, RecursionError):
+            rows.append(np.array(_parse(cell) if isinstance(cell, str) else cell, np.float64))
+        if len(rows) == row or rows[row].shape != rows[0].shape:
+            raise DifficultyError(
+                f"Column {name!r} must hold a number in every row, or a list of numbers of one length, "
+                f"such as [0.2, 0.8]; row {row} has {listed([str(cell)])}."
+            )
+    return np.array(rows)
+
+
+def _parse(cell: str) -> Any:
+    """A number as spreadsheets write it, such as `0,25` or `25%`; or a list as JSON, NumPy or `[0,2; 0,8]` has it."""
+    cell = unicodedata.normalize("NFKC", cell).replace("\u2212", "-").strip()
+    if not cell.startswith("["):
+        return float(cell.removesuffix("%").replace(",", ".")) / (100 if cell.endswith("%") else 1)
+    if ";" in cell:
+        cell = cell.replace(",", ".").replace(";", ",")
+    elif "," not in cell:
+        cell = re.sub(r"(?<=[\d\]])\s+(?=[-\d\[])", ",", re.sub(r"\.(?!\d)", ".0", cell))
+    return json.loads(cell)
 
 
 def choose_classes(given: Sequence[str], predictions: Source | None, n_classes: int | None, truth: Source) -> Classes:

@@ -1,5 +1,6 @@
 """The columns that a metric can be run on: those of uploaded files, or of the open audit."""
 
+import re
 import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,9 +14,10 @@ import pyarrow.compute as pc
 from .. import measures
 from ..audit import Audit
 from ..data import DataOptions, names
-from ..data._arrow import Column, as_text, is_scalar
+from ..data._arrow import Column, as_text, distinct, is_scalar
+from ..data._wording import counted
 from ..data.decoding import is_compressed
-from ..data.long_table import read_long_table
+from ..data.long_table import match_ids, read_long_table
 from ..data.opening import open_source
 from ..data.source import Source
 from ..errors import DifficultyError
@@ -78,7 +80,8 @@ def heading_of(name: str) -> str:
 
 
 def key_of(name: str) -> str:
-    return names.name_key(heading_of(name))
+    """The key of a column's own name: without that of its file, or of the objects that it is nested in."""
+    return names.name_key(heading_of(name).rpartition(".")[2])
 
 
 def _open(path: Path, max_bytes: int) -> Source:
@@ -86,7 +89,17 @@ def _open(path: Path, max_bytes: int) -> Source:
         raise DifficultyError(f"{path.name} is compressed; upload it unpacked, or as Parquet.")
     if _size(path) > max_bytes:
         raise DifficultyError(f"{path.name} unpacks to more than {max_bytes / 2**20:,.0f} MB; upload a part of it.")
-    return open_source(path, DataOptions())
+    try:
+        source = open_source(path, DataOptions())
+    except DifficultyError as error:
+        fix = "; save the table alone as .xlsx, or as CSV in UTF-8."
+        raise DifficultyError(_without_flags(str(error), fix)) from error
+    return replace(source, notes=tuple(_without_flags(note, ".") for note in source.notes))
+
+
+def _without_flags(message: str, ending: str) -> str:
+    """The readers close with a flag of the command line, which the app lacks."""
+    return re.sub(r"(,? or give|; give its|; choose one with|;) --\w[^;]*$", ending, message)
 
 
 def _size(path: Path) -> int:
@@ -101,9 +114,7 @@ def _size(path: Path) -> int:
 
 def _one_row_an_item(source: Source) -> Source:
     """Gather a table that has a line for each item, annotator and label."""
-    people = [name for name in source.columns if names.ANNOTATOR.search(names.name_key(name))]
-    ids = _ids(source)
-    if len(people) != 1 or ids is None or len(ids.unique()) == len(ids) or source.named("rank"):
+    if not _is_long(source):
         return source
     ballots, items = read_long_table(source, ())
     codes = ballots.labels.codes
@@ -115,9 +126,23 @@ def _one_row_an_item(source: Source) -> Source:
     return replace(source, table=pa.table({"id": items, "voted_labels": votes}), notes=(*source.notes, note))
 
 
+def _is_long(source: Source) -> bool:
+    if source.has_header:
+        people = [name for name in source.columns if names.ANNOTATOR.search(names.name_key(name))]
+        ids = _ids(source)
+        return len(people) == 1 and ids is not None and len(ids.unique()) < len(ids) and not source.named("rank")
+    if len(source.columns) != 3:
+        return False
+    # Without names to go by: items that recur, each time with another person, who is not a number.
+    (items, item_codes), (people, person_codes) = map(distinct, source.table.columns[:2])
+    n_pairs = len(np.unique(item_codes * len(people) + person_codes))
+    are_names = all(re.search(r"(?![eE])[^\W\d]", person) for person in people)
+    return are_names and 1.5 * len(items) <= len(source) <= 1.1 * n_pairs
+
+
 def _ids(source: Source) -> pa.Array | None:
     found = [name for name in source.named(*names.ITEMS) if is_scalar(source.columns[name])]
-    return as_text(source.columns[found[0]]) if found else None
+    return pc.utf8_trim_whitespace(as_text(source.columns[found[0]])) if found else None
 
 
 def _in_order_of(first: Source, other: Source) -> Source:
@@ -125,9 +150,11 @@ def _in_order_of(first: Source, other: Source) -> Source:
     wanted, ids = _ids(first), _ids(other)
     if wanted is None or ids is None or wanted.equals(ids):
         return other
-    positions = pc.index_in(wanted, ids)
-    if positions.null_count or len(ids.unique()) < len(ids):
+    positions, notes = match_ids(wanted, ids, other.name)
+    if (positions < 0).any() or len(ids.unique()) < len(ids):
         note = f"The ids of {other.name} are not those of {first.name}, so its rows are taken in their own order."
         return replace(other, notes=(*other.notes, note))
     note = f"Matched the rows of {other.name} to those of {first.name} by id."
-    return replace(other, table=other.table.take(positions), notes=(*other.notes, note))
+    if n_others := len(other) - len(np.unique(positions)):
+        notes.append(f"Left out {counted(n_others, 'row')} of {other.name} whose id is not in {first.name}.")
+    return replace(other, table=other.table.take(positions), notes=(*other.notes, note, *notes))

@@ -2,7 +2,8 @@
 
 import difflib
 import re
-from collections.abc import Mapping
+import unicodedata
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,8 @@ import numpy as np
 from ..data._arrow import as_text, is_scalar, take, to_integers
 from ..data._wording import counted, listed
 from ..data.classes import label_key, whole_number
+from ..data.inputs import with_unix_newlines
+from ..data.long_table import id_number
 from ..data.names import name_key
 from ..data.opening import open_source
 from ..data.options import DataOptions
@@ -28,6 +31,7 @@ _WORDS = {
     "keep": "keep",
     "ok": "keep",
 }
+_N_SCORES_SHOWN = 5  # the columns of a review after new_label
 _GROUPED_DIGITS = re.compile(r"\d{1,3}([.,'\s]\d{3})+")
 
 Line = dict[str, str]
@@ -61,7 +65,8 @@ def read_decisions(
         where = f"row {scores['row']} of {split}"
         wanted = [classes.find(line["new_label"], where)] if line.get("new_label") else []
         if line.get("label") and label_key(line["label"]) != label_key(scores["label"] or ""):
-            wanted.append(classes.find(line["label"], where))
+            in_place = classes.find(line["label"], where)
+            wanted += [in_place] * (in_place != ("relabel", scores["label"]))
         outcomes = set()
         for action, name in wanted:
             if action == "accept":
@@ -83,17 +88,33 @@ def read_decisions(
     return [each for each in decisions.values() if each.new_label != (each.scores["label"] or "")], notes
 
 
+def read_cells(path: Path, wanted: Sequence[str], n_later: int) -> dict[str, list[str]]:
+    """Those of the `wanted` columns that an edited sheet still has, however their headings are spelled.
+
+    A sheet that lost its header is read by position, if it still has just these columns and the `n_later` after them.
+    """
+    source = open_source(path, DataOptions(text=tuple(wanted)))
+    scalars = {name: column for name, column in source.columns.items() if is_scalar(column)}
+    by_key = {name_key(name.rpartition(".")[2]): column for name, column in reversed(scalars.items())}
+    by_key |= {name_key(restore(name)): column for name, column in reversed(scalars.items())}
+    if not source.has_header and len(scalars) == len(wanted) + n_later:
+        by_key = dict(zip(map(name_key, wanted), scalars.values(), strict=False))
+    found = {name: by_key[name_key(name)] for name in wanted if name_key(name) in by_key}
+    return {
+        name: [restore(cell).strip() for cell in with_unix_newlines(as_text(column)).to_pylist()]
+        for name, column in found.items()
+    }
+
+
 def _read_lines(audit: Audit, path: Path) -> list[Line]:
-    source = open_source(path, DataOptions(text=("split", "row", *audit.text_columns), label="new_label"))
-    by_key = {name_key(restore(name)): column for name, column in reversed(source.columns.items()) if is_scalar(column)}
-    wanted = ("split", "row", "id", "label", "suggested_label", "new_label", *audit.text_columns)
-    columns = {name: as_text(by_key[name_key(name)]).to_pylist() for name in wanted if name_key(name) in by_key}
+    ids = ["id"] * any("id" in audit._table(split).column_names for split in audit.splits)
+    wanted = ("split", "row", *ids, *audit.text_columns, "label", "suggested_label", "new_label")
+    columns = read_cells(path, wanted, _N_SCORES_SHOWN)
     if not columns.keys() & {"new_label", "label"}:
         raise DifficultyError(f"{path.name} has no new_label column; put it back, with its heading.")
     if not columns.keys() & {"row", "id", *audit.text_columns}:
         raise DifficultyError(f"{path.name} has no row column, nor ids or texts to find the rows by; put it back.")
-    rows = zip(*columns.values(), strict=True)
-    return [{name: restore(cell).strip() for name, cell in zip(columns, row, strict=True)} for row in rows]
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
 class _ClassFinder:
@@ -121,7 +142,8 @@ class _ClassFinder:
 
 def _skeleton(record: Mapping[str, Any], text_columns: list[str]) -> str:
     """What is left of the texts after any spreadsheet and any encoding."""
-    return re.sub(r"[^a-z0-9]+", "", "".join(record.get(name) or "" for name in text_columns).lower())
+    texts = unicodedata.normalize("NFC", "".join(record.get(name) or "" for name in text_columns))
+    return re.sub(r"[^a-z0-9]+", "", texts.lower())
 
 
 def _row_number(cell: str) -> int | None:
@@ -135,6 +157,8 @@ def _locate(audit: Audit, lines: list[Line], file_name: str) -> list[tuple[Line,
 
     def key_of(record: Mapping[str, Any]) -> tuple[Any, ...]:
         cells = ["" if record.get(name) is None else str(record[name]) for name in by]
+        if by == ["id"] and (number := id_number(cells[0])) is not None:  # A spreadsheet saves 007 as 7.
+            return (number,)
         return (_row_number(cells[0]),) if by == ["row"] else tuple(" ".join(cell.split()) for cell in cells)
 
     keys = [key_of(line) for line in lines]

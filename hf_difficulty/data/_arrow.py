@@ -47,6 +47,8 @@ def whole(values: Column) -> pa.Array:
     """The column in one piece."""
     if not isinstance(values, pa.ChunkedArray):
         return values
+    if values.num_chunks == 1:
+        return values.chunk(0)
     return pa.concat_arrays(values.chunks) if values.num_chunks else pa.nulls(0, values.type)
 
 
@@ -65,7 +67,22 @@ def as_text(values: Column) -> pa.Array:
     """Any column of single values as text. Null and NaN become the empty text."""
     if pa.types.is_floating(values.type):
         values = pc.if_else(pc.is_nan(values), pa.nulls(1, values.type)[0], values)
-    return whole(pc.coalesce(values.cast(pa.large_string()), strings([""])[0]))
+    texts = values.cast(pa.large_string())
+    return whole(pc.coalesce(texts, strings([""])[0]) if texts.null_count else texts)
+
+
+def text_bytes(texts: pa.Array) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
+    """A view of what `as_text` gives: all the bytes, and the offsets into them at which the texts begin and end."""
+    _, offsets, content = texts.buffers()
+    edges = np.frombuffer(offsets, np.int64, len(texts) + 1, texts.offset * 8)
+    return np.frombuffer(content or b"", np.uint8)[edges[0] : edges[-1]], edges - edges[0]
+
+
+def trimmed(texts: pa.Array) -> pa.Array:
+    """What `as_text` gives, without spaces at the ends. Most columns have none, and are then not copied."""
+    content, edges = text_bytes(texts)
+    ends = content.take(np.concatenate([edges, edges - 1]), mode="clip") if len(content) else content
+    return texts if ((ends > ord(" ")) & (ends < 128)).all() else pc.utf8_trim_whitespace(texts)
 
 
 def distinct(values: Column) -> tuple[list[str], NDArray[np.int64]]:

@@ -22,6 +22,7 @@ from .classes import MISSING_NUMBERS, Classes, Values, label_key, whole_number
 from .names import name_key
 from .source import Source
 
+_UNNAMED = re.compile(r"column\d+")
 _TOKEN = re.compile(r""""([^"]*)"|'([^']*)'|(\S+)""")
 
 
@@ -52,15 +53,20 @@ def find_vote_columns(source: Source, wanted: Sequence[str]) -> tuple[str, ...] 
     """The columns meant by names, lists of names, patterns and names of nested objects; `None` if one is missing."""
     found: list[str] = []
     for name in source.spread(wanted):
-        patterns = (name.strip().casefold(), f"{name.strip().casefold()}.*")
         matches = source.matches(name) if "*" not in name else []
-        matches = matches or [
-            column for column in source.columns if any(fnmatch.fnmatchcase(column.casefold(), p) for p in patterns)
-        ]
+        pattern = _path_key(name)
+        for patterns in ((pattern, f"{pattern}.*"), (f"*.{pattern}", f"*.{pattern}.*")):
+            matches = matches or [
+                column for column in source.columns if any(fnmatch.fnmatchcase(_path_key(column), p) for p in patterns)
+            ]
         if not matches:
             return None
         found += matches
     return tuple(dict.fromkeys(found))
+
+
+def _path_key(name: str) -> str:
+    return ".".join(part.strip() for part in name.casefold().split("."))
 
 
 def read_vote_columns(
@@ -69,7 +75,8 @@ def read_vote_columns(
     """Read one column that holds all of a row's votes, or a column for each annotator or class."""
     where = f"the votes of {source.name}"
     if len(columns) > 1:
-        return _side_by_side({name: source.columns[name] for name in columns}, where, classes, form)
+        raw = _side_by_side({name: source.columns[name] for name in columns}, where, classes, form)
+        return replace(raw, headings=None) if isinstance(raw, Counts) and not source.has_header else raw
     column = source.columns[columns[0]]
     if is_list(column) and is_scalar(flat := pc.list_flatten(column)):
         lengths = to_integers(pc.list_value_length(column), null=0)
@@ -228,7 +235,12 @@ def _side_by_side(columns: dict[str, Column], where: str, classes: Classes, form
     if form is None:
         numbers = _numbers(_without_rare_words(values))
         are_named_as_classes = len(known & set(map(label_key, class_names))) > len(headings) / 2
-        are_class_numbers = {key for key in values.keys if key.isdecimal()} <= known
+        # A number may be a declared class's place, unless the columns could as well be those classes.
+        could_be_classes = are_named_as_classes or (
+            len(headings) == len(classes) and all(map(_UNNAMED.match, headings))
+        )
+        places = set(map(str, range(len(classes)))) if classes.declared and not could_be_classes else set()
+        are_class_numbers = {key for key in values.keys if key.isdecimal()} <= known | places
         are_named_as_people = all(names.ANNOTATOR.search(name_key(name)) for name in headings)
         if numbers is None:
             form = "counts" if _are_shares(values) else "labels"

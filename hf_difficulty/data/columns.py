@@ -77,9 +77,19 @@ class RoleFinder:
     Args:
         prefix: What the options are called in messages: `--` or `--eval-`.
         votes: The columns that hold votes, which can have no other part.
+        known_classes: The training data's, when this is evaluation data, which may have no label column.
     """
 
-    def __init__(self, source: Source, options: DataOptions, *, prefix: str = "--", votes: tuple[str, ...] = ()):
+    def __init__(
+        self,
+        source: Source,
+        options: DataOptions,
+        *,
+        prefix: str = "--",
+        votes: tuple[str, ...] = (),
+        known_classes: list[str] | None = None,
+    ):
+        self.known_classes = known_classes
         self.source, self.options, self.prefix = source, options, prefix
         self.has_votes = bool(votes or options.votes_file)
         self.taken = set(votes)
@@ -139,7 +149,7 @@ class RoleFinder:
         )
 
     def label(self) -> str | None:
-        """The label column, which may be missing only where there are votes."""
+        """The label column, which may be missing only where there are votes, or in evaluation data."""
         label = self._named_label()
         if label is None and not self.has_votes:
             candidates = [name for name in self._free() if self._profile(name).could_be_labels]
@@ -148,12 +158,24 @@ class RoleFinder:
             found = numbered if numbered and not self.source.has_header else candidates
             if not found and len(self.source.columns) == 2:
                 found = [name for name in self._free() if not self._profile(name).is_prose]
+            if self.known_classes is not None:
+                found = [name for name in found or self._free() if self._could_hold(name, self.known_classes)]
+                if not found:
+                    return None
             if len(found) != 1:
                 raise self._unclear("label", found, f", or the annotators' votes with {self.prefix}votes")
             label = found[0]
             self._note_guess("label", [label], [name for name in candidates if name != label])
         self.taken.update([label] if label else [])
         return label
+
+    def _could_hold(self, name: str, classes: list[str]) -> bool:
+        """Whether a column's cells are mostly these classes, or else repeat as many values under other names."""
+        profile, keys = self._profile(name), set(map(label_key, classes))
+        are_known = 2 * sum(label_key(cell) in keys for cell in profile.cells) > len(profile.cells)
+        n_values = len(profile.keys - {"-", "-1", "-100"})
+        is_like = n_values == len(keys) or 0 < profile.numbered_classes <= len(keys)
+        return (are_known or (is_like and profile.could_be_labels)) and name_key(name) not in names.ITEMS
 
     def _named_label(self) -> str | None:
         tiers = [self._free(self.source.named(*tier)) for tier in names.LABEL_TIERS]

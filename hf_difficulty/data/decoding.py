@@ -54,16 +54,22 @@ def is_compressed(path: Path) -> bool:
 def read_bytes(path: Path) -> bytes:
     """The file's content, unpacked if it is compressed."""
     what, fix = f"Bytes in {path.name}", "save it as Parquet, or take a part"
-    limits.check_limit(path.stat().st_size, limits.MAX_TEXT_BYTES, what, fix)
+    packed = path.stat().st_size
+    limits.check_limit(packed, limits.MAX_TEXT_BYTES, what, fix)
     compressor = _compressor_of(path)
     if compressor is None:
         return path.read_bytes()
     blocks, size = [], 0
     try:
-        with compressor.open(path) as file:
+        with path.open("rb") as raw, compressor.open(raw) as file:
             while block := file.read(2**24):
                 size += len(block)
                 limits.check_limit(size, limits.MAX_TEXT_BYTES, what, fix)
+                limits.check_packing(size, raw.tell(), path.name)
+                if size > limits.ANY_PACKING_BYTES:  # By now the whole can be foreseen, to well within a half.
+                    limits.check_limit(
+                        size * packed // raw.tell() // 2, limits.MAX_TEXT_BYTES, f"{what}, at least", fix
+                    )
                 blocks.append(block)
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         raise DifficultyError(f"{path.name} cannot be unpacked ({first_line(error)}); copy it again.") from error
@@ -84,7 +90,8 @@ def decode(data: bytes, name: str, encoding: str | None) -> Text:
     if len(re.findall(rb"[\0-\x08\x0e-\x1a]", data[:4096])) > 2 + len(data[:4096]) / 50:
         raise DifficultyError(f"{name} is not a text file; save it as CSV, TSV, JSON, JSON Lines, Parquet or .xlsx.")
     try:
-        data.decode()
+        if not data.isascii():
+            data.decode()
     except UnicodeDecodeError as error:
         # Windows-1252 text is almost never valid UTF-8 by chance, so much valid UTF-8 means damage instead.
         lenient = data.decode(errors="replace")

@@ -21,6 +21,7 @@ from ._arrow import Column, strings
 from ._wording import counted
 from .decoding import Text, format_suffix
 from .grid import SAMPLE_ROWS, Heading, find_heading, make_table
+from .limits import check_gaps
 from .options import DataOptions
 from .source import Source
 
@@ -105,9 +106,25 @@ def _first_quoting_fault(data: bytes, delimiter: str) -> int | None:
 
     Lenient parsers read on from there and swallow rows without a word.
     """
+    if _quotes_only_enclose(data, delimiter):
+        return None
     cell, stray = _quote_patterns(delimiter, b'[^"]')
     sound = re.match(b'(?:[^"]++|%b|%b)*+' % (cell, stray), data)
     return sound.end() if sound and sound.end() < len(data) else None
+
+
+def _quotes_only_enclose(data: bytes, delimiter: str) -> bool:
+    """The usual case, told quickly: quotes open and close in turn, each at a cell's edge or beside another."""
+    content = np.frombuffer(data, np.uint8)
+    is_edge = np.isin(np.arange(256), list(f'{delimiter}\r\n"'.encode()))
+    is_open = 0
+    for start in range(0, len(content), _SAMPLE_BYTES):
+        quotes = start + np.flatnonzero(content[start : start + _SAMPLE_BYTES] == ord('"'))
+        outside = np.concatenate([quotes[is_open::2] - 1, quotes[1 - is_open :: 2] + 1])
+        if not is_edge[content.take(outside, mode="clip")].all():
+            return False
+        is_open = (is_open + len(quotes)) % 2
+    return not is_open
 
 
 def _quotes_may_be_text(data: bytes, delimiter: str) -> bool:
@@ -165,7 +182,7 @@ def _parse_even(body: memoryview, dialect: Dialect, width: int) -> list[Column]:
 
 def _even_rows(reader: Any, heading: Heading, title_lines: int, name: str, notes: list[str]) -> Iterator[list[str]]:
     """Bring rows to one width. Missing cells are empty; a surplus cell means that a text was split."""
-    short_lines = []
+    short_lines, n_gaps = [], 0
     for row in reader:
         line = title_lines + reader.line_num
         if any(cell.strip() for cell in row[heading.width :]):
@@ -176,6 +193,8 @@ def _even_rows(reader: Any, heading: Heading, title_lines: int, name: str, notes
         if len(row) < heading.width and "".join(row).strip():
             short_lines.append(line)
         if row:
+            n_gaps += max(heading.width - len(row), 0)
+            check_gaps(n_gaps, name)
             yield row[: heading.width] + [""] * (heading.width - len(row))
     if short_lines:
         notes.append(

@@ -1,4 +1,4 @@
-"""Finding the table in a grid of cells, as text tables and workbooks both need: title, header and empty rows."""
+"""Finding the table in the cells of a text table or a workbook: title, header, empty rows and totals."""
 
 import re
 from collections import Counter
@@ -11,14 +11,15 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ..errors import DifficultyError
-from ._arrow import Column, take, to_integers
-from ._wording import counted
+from ._arrow import Column, distinct, take, to_integers
+from ._wording import counted, listed
 from .limits import MAX_COLUMNS, check_limit
-from .names import is_known, name_key
+from .names import TOTALS, is_known, name_key
 from .options import DataOptions
 
 SAMPLE_ROWS = 1000
 _MOST_TITLE_ROWS = 30
+_MOST_TOTALS = 3
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
 
 Rows = Sequence[Sequence[str]]
@@ -40,7 +41,7 @@ def find_heading(rows: Rows, name: str, options: DataOptions) -> Heading:
     if not filled:
         raise DifficultyError(f"{name} is empty.")
     width = Counter(len(cells[index]) for index in reversed(filled)).most_common(1)[0][0]
-    check_limit(width, MAX_COLUMNS, f"Columns of {name}", "keep those that are needed")
+    check_limit(max(width, len(cells[filled[0]])), MAX_COLUMNS, f"Columns of {name}", "keep those that are needed")
     if options.header_row == 0:
         return Heading(filled[0], None, width)
     if options.header_row is None:
@@ -109,13 +110,17 @@ def make_table(columns: Sequence[Column], heading: Heading, name: str) -> tuple[
     is_empty = np.ones(len(columns[0]), bool)
     is_header = np.full(len(is_empty), heading.header is not None)
     for column in columns:
-        is_empty &= to_integers(pc.match_substring_regex(column, r"^[\s\pZ]*$")).astype(bool)
+        if is_empty.any():
+            is_empty &= (to_integers(pc.binary_length(column)) == 0) | (to_integers(pc.utf8_is_space(column)) == 1)
         if is_header[1:].any():
             is_header &= to_integers(pc.equal(column, column[0])).astype(bool)
     kept = np.flatnonzero(~is_empty & ~is_header)
+    totals: list[str] = []
+    while len(kept) > 2 and len(totals) < _MOST_TOTALS and (word := _total_word(columns, kept)):
+        totals, kept = [word, *totals], kept[:-1]
     table = pa.Table.from_arrays(list(columns), _column_names(heading.header or ("",) * len(columns)))
-    is_all_kept = len(kept) == len(is_empty) - is_header[0]
-    table = table.slice(int(is_header[0])) if is_all_kept else take(table, kept)
+    is_one_run = len(kept) and kept[-1] - kept[0] == len(kept) - 1
+    table = table.slice(int(kept[0]), len(kept)) if is_one_run else take(table, kept)
 
     notes = []
     if heading.start:
@@ -126,7 +131,32 @@ def make_table(columns: Sequence[Column], heading: Heading, name: str) -> tuple[
         notes.append(f"Skipped {counted(int(is_empty.sum()), 'empty row')} in {name}.")
     if is_header[1:].any():
         notes.append(f"Skipped {counted(int(is_header[1:].sum()), 'repeated header')} in {name}.")
+    if totals:
+        notes.append(f"Skipped {counted(len(totals), 'row')} of totals at the foot of {name}: {listed(totals)}.")
     return table, kept, notes
+
+
+def _total_word(columns: Sequence[Column], rows: NDArray[np.int64]) -> str | None:
+    """The word, such as `Total`, that marks the last of `rows` as a summary of the others, if it is one.
+
+    A text may be that word too. So the rest of the row must be numbers and gaps, and unlike the rows above.
+    """
+    cells = [column[int(rows[-1])].as_py().strip() for column in columns]
+    word, *numbers = filter(None, cells)
+    if name_key(word) not in TOTALS or not all(map(_NUMBER.fullmatch, numbers)):
+        return None
+    for cell, column in zip(cells, columns, strict=True):
+        if not cell and column[int(rows[-2])].as_py().strip():
+            return str(word)
+        if _NUMBER.fullmatch(cell):
+            above = map(str.strip, distinct(take(column, rows[:-1]))[0])
+            if _size(cell) > 1 + max(map(_size, filter(_NUMBER.fullmatch, above)), default=0):
+                return str(word)
+    return None
+
+
+def _size(number: str) -> float:
+    return abs(float(number.replace(",", ".")))
 
 
 def _column_names(header: Sequence[str]) -> list[str]:

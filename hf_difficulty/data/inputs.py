@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ..errors import DifficultyError
-from ._arrow import as_text, is_list, is_scalar, strings, take, to_integers, whole
+from ._arrow import as_text, is_list, is_scalar, strings, take, text_bytes, to_integers, trimmed, whole
 from ._wording import counted
 from .classes import label_key
 from .columns import Roles
@@ -30,8 +30,11 @@ def read_inputs(source: Source, roles: Roles) -> tuple[pa.Table, list[str]]:
     for name, column in columns.items():
         if not is_scalar(column):
             raise DifficultyError(f"Column {name!r} of {source.name} holds {column.type}, not text; check --text.")
-        texts[name] = _with_unix_newlines(as_text(column))
-        lengths = to_integers(pc.utf8_length(pc.utf8_trim_whitespace(texts[name])))
+        texts[name] = with_unix_newlines(as_text(column))
+        bare = trimmed(texts[name])
+        lengths = np.diff(text_bytes(bare)[1])
+        if lengths.max() > _LONG_TEXT:  # Only then does it matter that a character may take several bytes.
+            lengths = to_integers(pc.utf8_length(bare))
         if not lengths.any():
             raise DifficultyError(f"Column {name!r} of {source.name} is empty; check --text.")
         if n_empty := int((lengths == 0).sum()):
@@ -44,8 +47,9 @@ def read_inputs(source: Source, roles: Roles) -> tuple[pa.Table, list[str]]:
     return pa.Table.from_arrays(list(texts.values()), list(texts)), notes
 
 
-def _with_unix_newlines(texts: pa.Array) -> pa.Array:
-    has_returns = pc.any(pc.match_substring(texts, "\r")).as_py()
+def with_unix_newlines(texts: pa.Array) -> pa.Array:
+    content = text_bytes(texts)[0]
+    has_returns = any(ord("\r") in content[start : start + 2**18] for start in range(0, len(content), 2**18))
     return pc.replace_substring_regex(texts, "\r\n?", "\n") if has_returns else texts
 
 
@@ -67,7 +71,7 @@ def read_ids(source: Source, name: str) -> NDArray[np.str_]:
     column = source.columns[name]
     if not is_scalar(column):
         raise DifficultyError(f"Column {name!r} of {source.name} holds {column.type}, not ids; check --id.")
-    ids = pc.utf8_trim_whitespace(as_text(column))
+    ids = trimmed(as_text(column))
     codes = to_integers(ids.dictionary_encode().indices)
     is_empty = to_integers(pc.binary_length(ids)) == 0
     if len(faulty := np.flatnonzero(is_empty | (codes != np.arange(len(codes))))):
@@ -91,8 +95,7 @@ def fingerprint(inputs: pa.Table, labels: NDArray[np.int64] | None, class_names:
                 content = image["bytes"].as_py() or Path(image["path"].as_py()).read_bytes()
                 digest.update(hashlib.sha256(content).digest())
         else:
-            texts = pc.utf8_trim_whitespace(column)
-            lengths = to_integers(pc.binary_length(texts))
-            digest.update(lengths.astype("<i8").tobytes())
-            digest.update(memoryview(texts.buffers()[2])[: lengths.sum()])
+            encoded, edges = text_bytes(trimmed(as_text(column)))
+            digest.update(np.diff(edges).astype("<i8").tobytes())
+            digest.update(encoded.data)
     return digest.hexdigest()[:32]

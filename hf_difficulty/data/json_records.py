@@ -8,20 +8,23 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.json
 
 from ..errors import DifficultyError
 from ._wording import first_line, listed
 from .decoding import Text
-from .limits import MAX_COLUMNS, MAX_NESTING, check_limit
+from .limits import MAX_COLUMNS, MAX_NESTING, check_gaps, check_limit
 from .source import Source
 
 Record = dict[str, Any]
 Shape = Literal["lines", "list", "columns"]
 
 _SPACE = re.compile(r"\s*")
-_STRING_OR_BRACKET = re.compile(rb'"(?:[^"\\]++|\\.)*+"|([\[{])|([\]}])')
+_FIELD = re.compile(rb'"([^"]*+)"\s*:')
+_MANY_FIELDS = 500
+_UNMARKED = bytes(set(range(256)) - set(b'"[]{}'))
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,7 @@ class JsonLayout:
 def read_json(text: Text, path: Path, split: str | None) -> Source:
     _check_nesting(text.data, path.name)
     notes, table, layout = text.notes, None, JsonLayout(encoding=text.encoding, newline=text.newline)
-    if re.match(rb"\s*\{[^\n]*\}\s*\n\s*\{", text.data):
+    if re.match(rb"\s*\{[^\n]*\}\s*\n\s*\{", text.data) and not _has_many_fields(text.data):
         with suppress(pa.ArrowException):
             table = _parse_lines(text.data)
     if table is None:
@@ -79,13 +82,17 @@ def table_of(records: list[Record], name: str) -> pa.Table:
 
 
 def _check_nesting(data: bytes, name: str) -> None:
-    """Refuse deep nesting before a parser recurses into it. Only a line with that many brackets can hold it."""
-    for line in re.finditer(rb"(?m)^(?:[^\n\[{]*+[\[{]){%d}.*" % MAX_NESTING, data):
-        depth = 0
-        for token in _STRING_OR_BRACKET.finditer(line[0]):
-            depth += bool(token[1]) - bool(token[2])
-            if token[1]:
-                check_limit(depth, MAX_NESTING, f"Nesting of {name}", "flatten it")
+    """Refuse deep nesting before a parser recurses into it."""
+    unescaped = data.replace(b"\\\\", b"").replace(b'\\"', b"")
+    marks = np.frombuffer(unescaped.translate(bytes.maketrans(b'"[{]}', b"\0\1\1\xff\xff"), _UNMARKED), np.int8)
+    is_in_string = np.logical_xor.accumulate(marks == 0)
+    check_limit(int(marks[~is_in_string].cumsum().max(initial=0)), MAX_NESTING, f"Nesting of {name}", "flatten it")
+
+
+def _has_many_fields(data: bytes) -> bool:
+    """Judged from samples. Arrow would give each field a cell in every row before a limit could be checked."""
+    starts = range(0, len(data), max(len(data) // 32, 2**15))
+    return len({field for start in starts for field in _FIELD.findall(data, start, start + 2**15)}) > _MANY_FIELDS
 
 
 def _parse_lines(data: bytes) -> pa.Table:
@@ -174,6 +181,7 @@ def _holders(records: list[Record], name: str) -> dict[str, list[Record]]:
             if value is not None:
                 holders.setdefault(key, []).append(record)
     check_limit(len(holders), MAX_COLUMNS, f"Columns of {name}", "keep those that are needed")
+    check_gaps(len(records) * len(holders) - sum(map(len, holders.values())), name)
     return holders
 
 

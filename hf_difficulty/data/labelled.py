@@ -47,7 +47,7 @@ class LabelledData:
         text_columns: One or two; for multiple choice, the context.
         choice_columns: One for each class, for multiple choice.
         image_column: A struct of `bytes` and `path`, as `datasets.Image` stores it.
-        label_column: `None` where the labels are the majority of the votes.
+        label_column: `None` where the labels are the majority of the votes, or where evaluation data has none.
         labels: Indices into `class_names`; -1 for an unlabelled row.
         votes: Counts, shape `(n_rows, n_classes)`; all zero for a row without votes. For rankings, their inverse rank
             normalisation times the number of annotators, so not whole numbers.

@@ -4,13 +4,27 @@ from ..errors import DifficultyError
 
 MAX_TEXT_BYTES = 8 * 2**30
 MAX_WORKBOOK_BYTES = 2 * 2**30
+MAX_PARQUET_BYTES = 64 * 2**30
 MAX_ROWS = 200_000_000
 MAX_COLUMNS = 20_000
+MAX_GAPS = 100_000_000
 MAX_CLASSES = 50_000
 MAX_NESTING = 32
 MAX_VOTE_CELLS = 2**30
+# Text packs to about a fifth, so a large file that packs much further holds little but repetition.
+MAX_PACKING, ANY_PACKING_BYTES = 200, 2**28
 
 
 def check_limit(amount: int, limit: int, what: str, fix: str) -> None:
     if amount > limit:
         raise DifficultyError(f"{what}: {amount:,} is past the limit of {limit:,}; {fix}.")
+
+
+def check_packing(unpacked: int, packed: int, name: str) -> None:
+    if unpacked > ANY_PACKING_BYTES:
+        check_limit(unpacked // max(packed, 1), MAX_PACKING, f"Times its size that {name} unpacks to", "save it as CSV")
+
+
+def check_gaps(gaps: int, name: str) -> None:
+    """Cells that a file leaves out take no room in it, but do in a table."""
+    check_limit(gaps, MAX_GAPS, f"Cells that {name} leaves out", "remove stray cells and columns that few rows have")

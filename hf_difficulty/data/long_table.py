@@ -1,14 +1,16 @@
 """Votes kept as one line for each item, annotator and label."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ..errors import DifficultyError
 from . import names
-from ._arrow import as_text, distinct, is_scalar, strings, to_integers
+from ._arrow import as_text, distinct, is_scalar, strings, take, to_integers
 from ._wording import counted, listed
 from .ballots import Ballots, with_annotators
 from .classes import Values, whole_number
@@ -20,7 +22,8 @@ def read_long_table(
     source: Source, given: tuple[str, ...], id_column: str | None = None
 ) -> tuple[Ballots, NDArray[np.str_]]:
     """The ballots, and the id of each item in order of first appearance. A `rank` column makes them rankings."""
-    item, annotator, label = _columns(source, given, id_column)
+    item, annotator, label = _columns(source, given[:3], id_column)
+    rank = [source.find(name, "--votes-file-columns") for name in given[3:]] or source.named("rank")
     ids, items = distinct(pc.utf8_trim_whitespace(as_text(source.columns[item])))
     if "" in ids:
         row = int(np.argmax(items == ids.index("")))
@@ -28,7 +31,7 @@ def read_long_table(
     ballots = Ballots(items, Values.of(source.columns[label], f"the votes of {source.name}"))
     if annotator is not None:
         ballots = with_annotators(ballots, source.columns[annotator])
-    if annotator is not None and (rank := [name for name in source.named("rank") if name != label]):
+    if annotator is not None and (rank := [name for name in rank if name != label]):
         ranks = Values.of(source.columns[rank[0]], f"the ranks of {source.name}")
         numbers = [number for key in ranks.keys if (number := whole_number(key)) is not None]
         if len(numbers) < len(ranks.spellings) or (ranks.codes < 0).any():
@@ -39,8 +42,10 @@ def read_long_table(
 
 def join(ballots: Ballots, item_ids: NDArray[np.str_], row_ids: NDArray[np.str_]) -> tuple[Ballots, list[str]]:
     """Point the ballots at the rows that have their items' ids."""
-    rows = to_integers(pc.index_in(strings(item_ids.tolist()), strings(row_ids.tolist())))[ballots.items]
-    kept, where = rows >= 0, ballots.labels.where
+    where = ballots.labels.where
+    places, notes = match_ids(strings(item_ids.tolist()), strings(row_ids.tolist()), where)
+    rows = places[ballots.items]
+    kept = rows >= 0
     if not kept.any():
         raise DifficultyError(
             f"The items of {where} ({listed(item_ids[:3].tolist())}) are not among the data's ids "
@@ -49,8 +54,35 @@ def join(ballots: Ballots, item_ids: NDArray[np.str_], row_ids: NDArray[np.str_]
     labels = replace(ballots.labels, codes=np.where(kept, ballots.labels.codes, -1))
     voted = {key for key, count in zip(labels.keys, labels.counts, strict=True) if count}
     labels = labels.without(set(labels.keys) - voted)
-    notes = [f"Left out {counted(int((~kept).sum()), 'vote')} for ids that are not in the data."] * (not kept.all())
+    notes += [f"Left out {counted(int((~kept).sum()), 'vote')} for ids that are not in the data."] * (not kept.all())
     return replace(ballots, items=rows, labels=labels), notes
+
+
+def match_ids(wanted: pa.Array, known: pa.Array, where: str) -> tuple[NDArray[np.int64], list[str]]:
+    """Each wanted id's place among the known ones, or -1; and a note if any had to be matched as a number.
+
+    A spreadsheet saves `007` as `7`, and pandas `7` as `7.0`. That is undone only where one id has that number.
+    """
+    places = to_integers(pc.index_in(wanted, known))
+    missing = np.flatnonzero(places < 0)
+    if not len(missing):
+        return places, []
+    by_number: dict[int | None, int] = {}
+    for place, id_ in enumerate(known.to_pylist()):
+        number = id_number(id_)
+        by_number[number] = -1 if number is None or number in by_number else place
+    found = np.array([by_number.get(id_number(id_), -1) for id_ in take(wanted, missing).to_pylist()])
+    found[np.isin(found, places)] = -1  # With both `7` and `007` on one side, they are two ids.
+    places[missing] = found
+    if not len(matched := missing[found >= 0]):
+        return places, []
+    one, other = wanted[int(matched[0])].as_py(), known[int(places[matched[0]])].as_py()
+    return places, [f"Matched {counted(len(matched), 'id')} of {where} as numbers, such as {one!r} and {other!r}."]
+
+
+def id_number(id_: str) -> int | None:
+    match = re.fullmatch(r"(\d{1,18})(?:[.,]00?)?", id_)
+    return int(match[1]) if match else None
 
 
 def _columns(source: Source, given: tuple[str, ...], id_column: str | None) -> tuple[str, str | None, str]:
@@ -72,6 +104,6 @@ def _columns(source: Source, given: tuple[str, ...], id_column: str | None) -> t
     if len(found) not in (2, 3) or len(set(found)) < len(found) or not set(found) <= set(scalars):
         raise DifficultyError(
             f"The item, annotator and label of {source.name} are not clear among {listed(scalars)}; "
-            f"give {option} ITEM,ANNOTATOR,LABEL."
+            f"give {option} ITEM,ANNOTATOR,LABEL, with RANK after them for rankings."
         )
     return found[0], found[1] if len(found) == 3 else None, found[-1]

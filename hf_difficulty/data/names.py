@@ -36,6 +36,12 @@ ITEMS = ("item", "itemid", "task", "taskid", "id", "uid", "exampleid", "example"
 ANNOTATOR = re.compile(r"annotator|worker|rater|coder|judge|labell?er|reviewer|user")
 VOTES = ("label", "vote", "rating", "answer", "annotation", "judgement", "judgment", "response", "class")
 
+WORDS = ("word", "words", "phrase", "phrases", "term", "terms")
+TOTALS = (
+    *("total", "totals", "grandtotal", "subtotal", "sum", "count", "average", "mean"),
+    *("summe", "gesamt", "ergebnis", "gesamtergebnis", "totalgénéral", "totale", "totaal", "suma", "合计", "合計"),
+)
+
 TRAINING_SPLITS = ("train", "training")
 EVALUATION_SPLITS = ("validation", "valid", "val", "dev", "eval", "validation_matched", "test")
 

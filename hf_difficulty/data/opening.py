@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,8 @@ from .workbook import read_workbook
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx", *JSON_SUFFIXES)
 _REFUSED_SUFFIXES = (".pkl", ".pickle", ".pt", ".pth", ".joblib", ".npy", ".npz", ".py", ".xls", ".ods", ".zip")
+# To `load_dataset` these are no Hub ids, but readers of whatever lies in the working folder; `pandas` unpickles it.
+_LOADERS = ("arrow", "csv", "imagefolder", "json", "pandas", "parquet", "text", "webdataset", "xml")
 _HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 
 Splits = Mapping[str, Callable[[], Source]]
@@ -42,6 +45,7 @@ def open_source(source: Any, options: DataOptions, *, evaluation: bool = False) 
     if not len(opened):
         raise DifficultyError(f"{opened.name} has no rows.")
     _check_rows(len(opened), opened.name)
+    _check_columns(opened.table.schema, opened.name)
     return opened
 
 
@@ -59,7 +63,7 @@ def _open(source: Any, options: DataOptions) -> Source | Splits:
     is_local = format_suffix(path) in (*TABLE_SUFFIXES, *_REFUSED_SUFFIXES, ".txt") or (
         len(path.parts) > 1 and path.parent.is_dir()
     )
-    if is_local or not isinstance(source, str) or not _HUB_ID.fullmatch(source):
+    if is_local or not isinstance(source, str) or not _HUB_ID.fullmatch(source) or source in _LOADERS:
         raise DifficultyError(f"There is no file or folder {str(source)!r}; check the path.")
     return _load_dataset(source, source, options.config)
 
@@ -76,6 +80,16 @@ def _choose_split(splits: Splits, wanted: str | None, evaluation: bool) -> str:
 
 def _check_rows(rows: int, name: str) -> None:
     limits.check_limit(rows, limits.MAX_ROWS, f"Rows of {name}", "take a part")
+
+
+def _check_columns(schema: pa.Schema, name: str) -> None:
+    kinds, n_columns = schema.types, 0
+    for depth in count(1):
+        limits.check_limit(depth, limits.MAX_NESTING, f"Nesting of {name}", "flatten it")
+        n_columns += sum(not kind.num_fields for kind in kinds)
+        if not (kinds := [kind.field(index).type for kind in kinds for index in range(kind.num_fields)]):
+            break
+    limits.check_limit(n_columns, limits.MAX_COLUMNS, f"Columns of {name}", "keep those that are needed")
 
 
 def _open_file(path: Path, options: DataOptions) -> Source:
@@ -100,7 +114,11 @@ def _read_parquet(file: Any, path: Path) -> Source:
 
     try:
         with pyarrow.parquet.ParquetFile(file) as parquet:
-            _check_rows(parquet.metadata.num_rows, path.name)
+            about = parquet.metadata
+            _check_rows(about.num_rows, path.name)
+            _check_columns(parquet.schema_arrow, path.name)
+            size = sum(about.row_group(index).total_byte_size for index in range(about.num_row_groups))
+            limits.check_limit(size, limits.MAX_PARQUET_BYTES, f"Unpacked bytes in {path.name}", "take a part")
             table = parquet.read()
     except (pa.ArrowException, OSError) as error:
         raise DifficultyError(f"{path.name} is not sound Parquet ({first_line(error)}); write it again.") from error

@@ -1,5 +1,6 @@
 """Reading a dataset, and its evaluation data, into `LabelledData`."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from .ballots import Ballots, Counts, find_vote_columns, read_vote_columns
 from .classes import Classes, Values
 from .columns import RoleFinder, Roles
 from .inputs import fingerprint, read_ids, read_inputs
-from .labelled import LabelledData, Task
+from .labelled import UNLABELLED, LabelledData, Task
 from .long_table import join, read_long_table
 from .opening import open_source
 from .options import DataOptions
@@ -48,6 +49,7 @@ def read_evaluation(
     """Read evaluation data to go with `like`, whole: `max_rows` does not apply.
 
     A column that no `eval_` option names is the one that `like` has, if it exists, and is otherwise found afresh.
+    The rows may all be unlabelled, and then need no label column.
 
     Returns:
         `like` and the evaluation data, both on one list of classes and with the input column names of `like`.
@@ -106,13 +108,15 @@ def read_splits(
         return read_evaluation(others[0], train, options)
     for other in others:
         try:
-            train, evaluation = read_evaluation(other, train, options)
-        except DifficultyError as error:  # A test split whose labels are withheld is the usual case.
+            like, evaluation = read_evaluation(other, train, options)
+        except DifficultyError as error:
             train = _noting(train, f"The {other.split} split is not used. {error}")
-        else:
-            return train, _noting(
+            continue
+        if evaluation.class_counts().any():
+            return like, _noting(
                 evaluation, f"Evaluating on the dataset's {other.split} split; --eval-split sets this."
             )
+        train = _noting(train, f"The {other.split} split is not used, as it has no labels; --eval-split sets this.")
     return train, None
 
 
@@ -134,7 +138,8 @@ def _read(source: Source, options: DataOptions, like: LabelledData | None = None
     if options.votes and options.votes_file:
         raise DifficultyError(f"Give {prefix}votes or {prefix}votes-file, not both.")
     vote_columns = vote_columns_of(source, options, prefix)
-    roles = RoleFinder(source, options, prefix=prefix, votes=vote_columns).find()
+    known = None if like is None else like.class_names
+    roles = RoleFinder(source, options, prefix=prefix, votes=vote_columns, known_classes=known).find()
     if options.votes_file and roles.id is None:
         roles = replace(roles, id=_id_for_joining(source, prefix))
     inputs, input_notes = read_inputs(source, roles)
@@ -142,7 +147,7 @@ def _read(source: Source, options: DataOptions, like: LabelledData | None = None
     ids = read_ids(source, roles.id) if roles.id else None
 
     values, classes = _values_and_classes(source, roles, inputs, options, like)
-    labels = None if values is None else encode_labels(values, classes)
+    labels = None if values is None else encode_labels(values, classes, may_be_empty=like is not None)
     indices = None if labels is None else labels.indices
     raw = _raw_votes(source, vote_columns, roles, ids, classes, indices, options)
     votes = None if raw is None else tally(raw, len(source), classes, indices)
@@ -150,7 +155,7 @@ def _read(source: Source, options: DataOptions, like: LabelledData | None = None
     return LabelledData(
         task=task,
         inputs=inputs,
-        labels=_majority(votes, classes, source.name) if indices is None else indices,
+        labels=_majority(votes, classes, source) if indices is None else indices,
         class_names=classes.names,
         rows=np.arange(len(source)),
         source=source.name,
@@ -252,15 +257,34 @@ def _raw_votes(
     options: DataOptions,
 ) -> Ballots | Counts | None:
     if options.votes_file and ids is not None:
-        table = open_source(Path(options.votes_file), DataOptions(encoding=options.encoding))
-        ballots, notes = join(*read_long_table(table, options.votes_file_columns, roles.id), ids)
-        classes.notes += [*table.notes, *notes]
+        ballots, item_ids, table_notes = _read_votes_file(Path(options.votes_file), options, roles.id)
+        ballots, notes = join(ballots, item_ids, ids)
+        classes.notes += [*table_notes, *notes]
         return ballots
     return read_vote_columns(source, columns, classes, labels, options.votes_format) if columns else None
 
 
-def _majority(votes: Tally | None, classes: Classes, name: str) -> NDArray[np.int64]:
-    assert votes is not None, "RoleFinder asks for a label column where there are no votes."
+def _read_votes_file(
+    path: Path, options: DataOptions, id_column: str | None
+) -> tuple[Ballots, NDArray[np.str_], tuple[str, ...]]:
+    """The options for the format are the data's, so they apply to this file only if it cannot be read without."""
+
+    def read(how: DataOptions) -> tuple[Ballots, NDArray[np.str_], tuple[str, ...]]:
+        table = open_source(path, how)
+        return *read_long_table(table, options.votes_file_columns, id_column), table.notes
+
+    plain = DataOptions(encoding=options.encoding)
+    told = replace(plain, delimiter=options.delimiter, quotes=options.quotes, header_row=options.header_row)
+    with suppress(DifficultyError):
+        return read(plain)
+    return read(told)
+
+
+def _majority(votes: Tally | None, classes: Classes, source: Source) -> NDArray[np.int64]:
+    name = source.name
+    if votes is None:
+        classes.notes.append(f"{name} has no label column, so its rows are unlabelled; --eval-label names one.")
+        return np.full(len(source), UNLABELLED)
     labels, n_ties = votes.majority()
     ties = f" A tie leaves {counted(n_ties, 'row')} unlabelled." if n_ties else ""
     classes.notes.append(f"{name} has no label column, so each row's label is its most voted class.{ties}")

@@ -47,7 +47,8 @@ def _rewrite_table(edit: Edit, text: Text, dialect: Dialect) -> Iterator[str]:
         row = row_of_record.get(record, -1) if cells else -1
         new = edit.cells[row].text if row in edit.cells else None
         if adds_column and "".join(cells).strip():
-            new = edit.column if row < 0 else new or ""
+            is_header = row < 0 and record < dialect.records[-1]  # Below the last row stand only totals.
+            new = edit.column if is_header else new or ""
         if row >= 0 and not is_kept[row]:
             continue
         if new is None:

@@ -11,7 +11,6 @@ import pyarrow as pa
 from ..errors import DifficultyError
 from ._arrow import Column
 from ._wording import listed
-from .limits import MAX_COLUMNS, MAX_NESTING, check_limit
 from .names import name_key
 
 
@@ -47,17 +46,14 @@ class Source:
     def columns(self) -> dict[str, Column]:
         """Every column by name, with nested fields as `outer.inner`."""
         columns: dict[str, Column] = {}
-        pending = [(name, column, 1) for name, column in zip(self.table.column_names, self.table.columns, strict=True)]
-        pending.reverse()
+        pending = list(zip(self.table.column_names, self.table.columns, strict=True))[::-1]
         while pending:
-            name, column, depth = pending.pop()
-            check_limit(depth, MAX_NESTING, f"Nesting of {self.name}", "flatten it")
+            name, column = pending.pop()
             if pa.types.is_struct(column.type) and not is_image(column):
                 children = zip(column.type, column.flatten(), strict=True)
-                pending += reversed([(f"{name}.{child.name}", values, depth + 1) for child, values in children])
+                pending += reversed([(f"{name}.{child.name}", values) for child, values in children])
             else:
                 columns.setdefault(name, column)
-        check_limit(len(columns), MAX_COLUMNS, f"Columns of {self.name}", "keep those that are needed")
         return columns
 
     def named(self, *keys: str) -> list[str]:

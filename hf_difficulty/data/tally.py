@@ -51,7 +51,7 @@ def _from_ballots(ballots: Ballots, n_rows: int, classes: Classes) -> Tally:
         classes.notes.append(f"Left out {counted(n_marks, 'mark')} for no label among {ballots.labels.where}.")
     items, voted = ballots.items[cast], voted[cast]
     annotators = None if ballots.annotators is None else ballots.annotators[cast]
-    if annotators is not None and ballots.ranks is not None:
+    if annotators is not None and ballots.ranks is not None and cast.any():
         rankings = _nest(
             np.stack([items, annotators, ballots.ranks[cast], voted]), n_rows, classes, ballots.labels.where
         )

@@ -83,11 +83,11 @@ def choice_names(values: Values | None, n_choices: int) -> list[str]:
     return [str(first + position) for position in range(n_choices)]
 
 
-def encode_labels(values: Values, classes: Classes) -> Labels:
+def encode_labels(values: Values, classes: Classes, *, may_be_empty: bool = False) -> Labels:
     marks = classes.marks_in(values)
     indices = classes.encode(values)
     n_unlabelled = int((indices == UNLABELLED).sum())
-    if n_unlabelled == len(indices):
+    if n_unlabelled == len(indices) and not may_be_empty:
         raise DifficultyError(f"None of {values.where} names a class; check --label, or choose a labelled split.")
     if n_unlabelled:
         has_empty = bool((values.codes < 0).any())

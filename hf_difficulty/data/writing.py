@@ -21,9 +21,9 @@ from .json_records import JsonLayout
 from .opening import TABLE_SUFFIXES
 from .rewriting import copy_images, keep_as_text, rewrite
 from .source import Source
-from .workbook import SheetLayout
+from .workbook import SHEET_ROWS, SheetLayout
 
-_SHEET_ROWS, _SHEET_CELL = 1_048_575, 32_767
+_SHEET_CELL = 32_767
 
 
 def is_folder(out: Path, source: Source | None = None) -> bool:
@@ -133,7 +133,7 @@ def _workbook(table: pa.Table, records: Iterator[dict[str, Any]]) -> bytes:
     import openpyxl
     from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 
-    if len(table) > _SHEET_ROWS:
+    if len(table) >= SHEET_ROWS:
         raise DifficultyError(f"A sheet cannot hold {len(table):,} rows; write a .csv or .parquet file.")
 
     def fitted(value: Any) -> Any:

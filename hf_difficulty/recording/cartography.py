@@ -2,6 +2,7 @@
 
 import json
 import re
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import DifficultyError
+from ..data.decoding import decode, read_bytes
+from ..data.limits import MAX_CLASSES, check_limit
+from ..errors import DifficultyError, DifficultyWarning
 from .arrays import LazyArray, row_chunks
 
 _FILE_NAME = re.compile(r"dynamics_epoch_(\d+)\.jsonl?")
@@ -25,7 +28,7 @@ def read_dynamics(folder: Path) -> tuple[NDArray[np.float64], NDArray[Any], list
         raise DifficultyError(f"{folder} holds no dynamics_epoch_N.jsonl files; name cartography's output folder.")
     gold: dict[int | str, int] = {}
     epochs = []
-    n_classes = 0
+    n_classes = n_repeats = 0
     for epoch, path in files.items():
         seen: dict[int | str, list[float]] = {}
         for place, guid, label, logits in _records(path, epoch):
@@ -34,9 +37,13 @@ def read_dynamics(folder: Path) -> tuple[NDArray[np.float64], NDArray[Any], list
                 raise DifficultyError(f"{place} has {len(logits)} logits, but earlier lines have {n_classes}.")
             if gold.setdefault(guid, label) != label:
                 raise DifficultyError(f"{place} gives guid {guid!r} a second label; each row needs its own guid.")
+            n_repeats += guid in seen
             seen.setdefault(guid, logits)
         epochs.append((list(seen), np.array(list(seen.values())).reshape(len(seen), n_classes)))
 
+    if n_repeats:
+        message = f"Passed over {n_repeats:,} of the lines in {folder}, which repeat a guid; an epoch's first counts."
+        warnings.warn(message, DifficultyWarning, stacklevel=3)
     are_positions = gold.keys() == set(range(len(gold)))
     guids: list[Any] = sorted(gold) if are_positions else list(gold)
     row_of = {guid: row for row, guid in enumerate(guids)}
@@ -53,19 +60,29 @@ def _epoch_files(folder: Path) -> dict[int, Path]:
 
 
 def _records(path: Path, epoch: int) -> Iterator[tuple[str, int | str, int, list[float]]]:
-    with path.open("rb") as lines:
-        for number, line in enumerate(lines, start=1):
-            if not line.strip():
-                continue
-            place = f"Line {number} of {path}"
-            try:
-                record = json.loads(line)
-                guid, label, logits = record["guid"], record["gold"], list(map(float, record[f"logits_epoch_{epoch}"]))
-            except (ValueError, KeyError, TypeError) as error:
-                raise DifficultyError(
-                    f"{place} is not a JSON object with guid, gold and a list logits_epoch_{epoch}."
-                ) from error
-            yield place, guid if isinstance(guid, int) else str(guid), label, logits
+    for number, line in enumerate(decode(read_bytes(path), path.name, None).data.splitlines(), start=1):
+        if not line.strip():
+            continue
+        place = f"Line {number} of {path}"
+        try:
+            record = {key.strip().lower(): value for key, value in json.loads(line).items()}
+            guid, gold, logits = record["guid"], record["gold"], list(map(float, record[f"logits_epoch_{epoch}"]))
+        except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+            raise DifficultyError(
+                f"{place} is not a JSON object with guid, gold and a list logits_epoch_{epoch}."
+            ) from error
+        check_limit(len(logits), MAX_CLASSES, f"Logits in {path.name}", "keep one for each class")
+        is_whole = isinstance(guid, int) or (isinstance(guid, float) and guid.is_integer())
+        yield place, int(guid) if is_whole else str(guid), _label(gold, place), logits
+
+
+def _label(gold: Any, place: str) -> int:
+    cell = "" if gold is None else str(int(gold) if isinstance(gold, bool) else gold).strip()
+    if cell in ("", "-"):
+        return -1
+    if whole := re.fullmatch(r"(-?\d{1,18})(?:\.0*)?", cell):
+        return int(whole[1])
+    raise DifficultyError(f"{place} has the gold {cell[:40]!r}; write the position of its class in the logits, from 0.")
 
 
 def write_dynamics(folder: Path, logits: LazyArray, labels: NDArray[np.int64], ids: NDArray[Any] | None) -> None:

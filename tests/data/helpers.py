@@ -5,6 +5,8 @@ import io
 import json
 
 import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from hf_difficulty.data import DataOptions, read_labelled
 
@@ -37,6 +39,12 @@ def as_csv(rows, delimiter=",", newline="\n", **settings):
 
 def as_lines(records):
     return "".join(f"{json.dumps(record)}\n" for record in records)
+
+
+def as_parquet(records):
+    content = io.BytesIO()
+    pq.write_table(pa.Table.from_pylist(records), content)
+    return content.getvalue()
 
 
 def as_workbook(**sheets):

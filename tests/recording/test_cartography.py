@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from hf_difficulty import DifficultyError, Recording
+from hf_difficulty import DifficultyError, DifficultyWarning, Recording
 
 
 def read_lines(path):
@@ -20,11 +20,18 @@ def write_epochs(folder, *epochs):
 def test_rows_are_matched_by_guid(tmp_path):
     first, second = [("b", [1, 2], 1), ("a", [3, 4], 0)], [("c", [5, 6], 0), ("b", [7, 8], 1), ("b", [9, 9], 1)]
     write_epochs(tmp_path / "training_dynamics", first, second)
-    recording = Recording.from_cartography(tmp_path / "recording", tmp_path)
+    with pytest.warns(DifficultyWarning, match="Passed over 1 of the lines"):
+        recording = Recording.from_cartography(tmp_path / "recording", tmp_path)
     assert recording.ids("train").tolist() == ["b", "a", "c"]
     assert recording.labels("train").tolist() == [1, 0, 0]
     assert not recording.held_out("train")
     np.testing.assert_array_equal(recording.logits("train")[..., 0], [[1, 7], [3, np.nan], [np.nan, 5]])
+
+
+def test_marks_for_no_label_and_ids_with_zeros_are_kept(tmp_path):
+    write_epochs(tmp_path, [(f"00{row}", [1, 2], gold) for row, gold in enumerate([1, -1, "-", "", None])])
+    recording = Recording.from_cartography(tmp_path / "recording", tmp_path)
+    assert (recording.labels("train").tolist(), recording.ids("train")[4]) == ([1, -1, -1, -1, -1], "004")
 
 
 def test_a_round_trip_keeps_order_and_more_than_ten_epochs(tmp_path):
@@ -54,6 +61,8 @@ def test_the_published_sample_survives_a_round_trip(tmp_path, public_data):
         ([[(1, [1, 2], 0), (2, [1, 2, 3], 0)]], "Line 2 .* has 3 logits"),
         ([[(1, [1, 2], 0)], [(1, [1, 2], 1)]], "second label"),
         ([[(1, None, 0)]], "Line 1 .* logits_epoch_0"),
+        ([[(1, [1, 2], "cat")]], "Line 1 .* 'cat'; write the position"),
+        ([[(1, [0] * 50_001, 0)]], "past the limit"),
     ],
 )
 def test_bad_files_are_named(tmp_path, epochs, message):

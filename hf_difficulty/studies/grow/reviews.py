@@ -8,16 +8,14 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from ...audit.decisions import _ClassFinder
-from ...data import DataOptions
-from ...data._arrow import as_text, is_scalar
-from ...data.opening import open_source
-from ...data.spreadsheet import restore, write_csv
+from ...audit.decisions import _ClassFinder, read_cells
+from ...data.spreadsheet import write_csv
 from ...errors import DifficultyError
 from .candidates import Candidates
 
 SHEET = "candidates.csv"
 FOLDER = "reviews"
+_ABOUT = ("intended_label", "max_variability", "anchor_row", "generator")
 
 
 @dataclass(frozen=True)
@@ -39,7 +37,7 @@ def write_sheet(path: Path, candidates: Candidates, decisions: Mapping[str, Deci
                 "id": id_,
                 **dict(zip(candidates.columns, decision.texts if decision else row["texts"], strict=True)),
                 "new_label": (decision.label or "!drop") if decision else "",
-                **{name: row.get(name) for name in ("intended_label", "max_variability", "anchor_row", "generator")},
+                **{name: row.get(name) for name in _ABOUT},
             }
         )
     draft = path.with_name(f".{path.name}.tmp")
@@ -50,15 +48,13 @@ def write_sheet(path: Path, candidates: Candidates, decisions: Mapping[str, Deci
 def read_sheet(path: Path, candidates: Candidates) -> dict[str, Decision]:
     """The decisions in a CSV file or a workbook, by id. A line without `new_label` is undecided."""
     wanted = ("id", *candidates.columns, "new_label")
-    source = open_source(path, DataOptions(text=wanted[:-1], label="new_label"))
-    columns = {restore(name): column for name, column in source.columns.items() if is_scalar(column)}
+    columns = read_cells(path, wanted, len(_ABOUT))
     if missing := [name for name in wanted if name not in columns]:
         raise DifficultyError(f"{path.name} has no column {missing[0]!r}; put it back, with its heading.")
     intended = {row["id"]: row["intended_label"] for row in candidates.rows}
     classes = _ClassFinder(candidates.classes, {}, path.name)
     decisions: dict[str, Decision] = {}
-    for cells in zip(*(as_text(columns[name]).to_pylist() for name in wanted), strict=True):
-        id_, *texts, typed = (restore(cell or "").strip() for cell in cells)
+    for id_, *texts, typed in zip(*columns.values(), strict=True):
         if not typed:
             continue
         action, label = classes.find(typed, f"candidate {id_}")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ...data import LabelledData
-from ...data.decoding import decode, read_bytes
+from ...data.word_list import read_word_list
 from ...errors import DifficultyError
 from . import transforms
 from .options import VIEW_FORMS
@@ -124,7 +124,7 @@ def _words_view(typed: str) -> View:
 def _read_phrases(path: Path) -> Phrases:
     if not path.is_file():
         raise DifficultyError(f"There is no word list {str(path)!r}; check the path.")
-    lines = decode(read_bytes(path), path.name, None).data.decode("utf-8-sig").splitlines()
+    lines = read_word_list(path)
     phrases = {tuple(map(folded, tokenise(line))) for line in lines} - {()}
     if not phrases:
         raise DifficultyError(f"The word list {path.name} is empty; write one word or phrase on each line.")

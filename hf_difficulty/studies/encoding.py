@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ import transformers
 from datasets import Dataset
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
+from safetensors import SafetensorError
 
 from ..data import LabelledData
 from ..data._dataset import as_dataset
@@ -152,8 +154,10 @@ def quiet_transformers() -> Iterator[None]:
 def loading(name: str, flag: str = "--model") -> Iterator[None]:
     try:
         yield
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, SafetensorError, UnpicklingError) as error:
         cause = str(error).strip().splitlines()[0].rstrip(".")
+        if isinstance(error, UnpicklingError):  # torch reads only tensors, and its message advises against that
+            cause = "its checkpoint is damaged, or holds more than weights"
         raise DifficultyError(
             f"The model {name!r} did not load ({cause}). Give {flag} a Hub id or a folder that suits the task."
         ) from error

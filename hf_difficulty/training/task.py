@@ -167,11 +167,14 @@ def is_trained_as_multi_label(model: torch.nn.Module) -> bool:
 
 
 def find_class_names(model: torch.nn.Module, dataset: Any, n_classes: int) -> list[str]:
-    """Name the classes from the dataset's `ClassLabel`, or else the model's `id2label`, or else by number."""
+    """Name the classes from the dataset's `ClassLabel`, or else from the model's config, or else by number."""
     features = getattr(dataset, "features", None)
     candidates = [getattr(features.get(key), "names", None) for key in LABEL_KEYS if isinstance(features, Mapping)]
-    if id2label := getattr(getattr(model, "config", None), "id2label", None):
+    config = getattr(model, "config", None)
+    if id2label := getattr(config, "id2label", None):
         candidates.append([id2label[index] for index in sorted(id2label, key=int)])
+    if label2id := getattr(config, "label2id", None):
+        candidates.append(sorted(label2id, key=lambda name: int(label2id[name])))
     for candidate in filter(None, candidates):
         names = [str(name) for name in candidate]
         if len(names) == len(set(names)) == n_classes and not are_placeholders(names):

@@ -26,6 +26,18 @@ def test_ece(load, predictions, references, options, expected):
     assert {key: result[key] for key in expected} == pytest.approx(expected, abs=1e-4)
 
 
+@pytest.mark.parametrize("n_classes", [2, 1000])
+def test_probabilities_that_were_stored_as_bfloat16(load, n_classes):
+    _, probs, labels = calibrated(500, n_classes)
+    rounded = load("ece").compute(predictions=torch.tensor(probs).bfloat16(), references=labels)
+    assert rounded["ece"] == pytest.approx(measures.expected_calibration_error(probs, labels), abs=0.01)
+
+
+def test_ece_of_rows_that_are_all_unlabelled(load):
+    with pytest.raises(DifficultyError, match="Every row is unlabelled"):
+        load("ece").compute(predictions=[[0.8, 0.2]] * 2, references=[-1, -100])
+
+
 def test_pvi_warns_of_a_model_that_learned_nothing(load):
     with pytest.warns(DifficultyWarning, match="learned nothing"):
         result = load("pvi").compute(predictions=[[0.75, 0.25]] * 4, references=[0, 0, 0, 1])

@@ -357,6 +357,13 @@ def test_finding_a_batch_size_starts_the_recording_again(tmp_path):
     np.testing.assert_array_equal(trainer.recording.logits("train"), witness.logits()[:, -2:])
 
 
+def test_snapshots_hold_every_row_in_order_when_training_groups_and_drops_rows(tmp_path):
+    rows, args = make_rows(10), {"group_by_length": True, "dataloader_drop_last": True}
+    trainer = trained(tmp_path, train_dataset=rows, args=args, config={"train_logits": "snapshot"})
+    assert trainer.recording.seen("train").all()
+    assert_close(trainer.recording.logits("train")[:, -1], predict(trainer.model, rows))
+
+
 def test_ids_and_class_names_come_from_the_dataset(tmp_path):
     ids = [f"é{row}" for row in range(21)]
     dataset = make_dataset().add_column("uid", ids).cast_column("labels", ClassLabel(names=["pos", "neg", "mixed"]))
@@ -366,8 +373,12 @@ def test_ids_and_class_names_come_from_the_dataset(tmp_path):
     assert recording.class_names == ["pos", "neg", "mixed"]
 
 
-def test_class_names_otherwise_come_from_the_model(tmp_path):
-    model = make_bert(id2label={0: "pos", 1: "neg", 2: "mixed"})
+@pytest.mark.parametrize(
+    "names", [{"id2label": {0: "pos", 1: "neg", 2: "mixed"}}, {"label2id": {"neg": 1, "mixed": 2, "pos": 0}}]
+)
+def test_class_names_otherwise_come_from_the_model(tmp_path, names):
+    model = make_bert()
+    model.config.update(names)
     assert trained(tmp_path, model=model).recording.class_names == ["pos", "neg", "mixed"]
 
 

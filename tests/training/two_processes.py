@@ -41,6 +41,12 @@ def assert_one_record_each(recording, witness, rows=slice(None)):
         assert np.isnan(candidates).any(axis=(1, 2, 3)).all()  # neither process saw everything
 
 
+def check_five_rows_give_five_records(folder):
+    trainer = trained(folder, train_dataset=ROWS[:5], args=PAIRS)
+    if RANK == 0:
+        assert trainer.recording.seen("train").tolist() == [[True, True]] * 5
+
+
 def check_padding_snapshots_and_metrics(folder):
     args = PAIRS | {"eval_strategy": "epoch"}
     kwargs = {"args": args, "eval_dataset": EVAL_ROWS, "config": {"prediction_depth": True}}

@@ -1,15 +1,18 @@
 """Walks over large arrays in blocks that fit the processor's cache, and the row-wise steps that measures share."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ._threads import Result, in_order, thread_count
 from ._validation import Bools, Floats, Ints, as_floats, check_block
 
 BLOCK_CELLS = 1 << 16
+SHARED_CELLS = 1 << 18  # Threads pass the interpreter's lock back and forth, which only pays over a longer block.
 PROBABILITY_FLOOR = 1e-12
 
 # NumPy reduces a short last axis slowly. Up to this many classes, blocks are laid out class by class (Fortran
@@ -38,10 +41,28 @@ def checked_block(predictions: Any, rows: slice, from_logits: bool | None, name:
 
 def blocks(predictions: Any, *, from_logits: bool | None, name: str = "predictions") -> Iterator[tuple[slice, Floats]]:
     """Yield checked blocks of logits or probabilities, each with the rows that it holds."""
-    # Each block costs some fixed time in Python, so with many classes it grows to keep about a thousand rows.
-    cells = min(max(BLOCK_CELLS, 1024 * predictions.shape[1]), 16 * BLOCK_CELLS)
-    for rows in row_slices(predictions.shape, cells):
+    for rows in _block_rows(predictions.shape, BLOCK_CELLS):
         yield rows, checked_block(predictions, rows, from_logits, name)
+
+
+def map_blocks(
+    work: Callable[[slice, Floats], Result], predictions: Any, *, from_logits: bool | None, name: str = "predictions"
+) -> Iterator[Result]:
+    """`work` on each of `blocks`, in threads. Neither the blocks nor their order depend on the number of threads."""
+
+    def task(rows: slice, values: Any) -> Result:
+        block = read_block(values, slice(None), name)
+        check_block(block, rows.start, name, from_logits=from_logits)
+        return work(rows, block)
+
+    parts = list(_block_rows(predictions.shape, SHARED_CELLS))
+    # Rows are fetched here, as a lazy array need not be safe in threads.
+    return in_order((partial(task, rows, predictions[rows]) for rows in parts), thread_count() if len(parts) > 3 else 1)
+
+
+def _block_rows(shape: tuple[int, ...], cells: int) -> Iterator[slice]:
+    """Each block costs some fixed time in Python, so with many classes it grows to keep about a thousand rows."""
+    return row_slices(shape, min(max(cells, 1024 * shape[1]), 16 * BLOCK_CELLS))
 
 
 def step_blocks(predictions: Any, *, from_logits: bool | None) -> Iterator[tuple[slice, Floats, Bools]]:

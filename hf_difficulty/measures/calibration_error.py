@@ -1,14 +1,13 @@
 """Whether a model's confidence matches how often it is right."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._blocks import at_labels, blocks, exponentiate, floored_log, ratio, top_and_right
+from ._blocks import at_labels, exponentiate, floored_log, map_blocks, ratio, top_and_right
 from ._validation import Bools, Floats, Ints, as_labels, as_rows, check_choice, check_count, count_labelled
 
 MAX_BINS = 100_000
@@ -55,7 +54,8 @@ class Bins:
         self.edges = np.arange(self.n_bins + 1) / self.n_bins
         self._is_below = np.less_equal if closed == "right" else np.less
         self._is_equalised = False
-        self.count, self.confidence, self.right, self.variance = np.zeros((4, self.n_bins))
+        self.totals = np.zeros((4, self.n_bins))
+        self.count, self.confidence, self.right, self.variance = self.totals
 
     def equalise(self, confidence: Floats) -> None:
         """Give each bin as many of these confidences as ties allow. A bin then includes its upper edge."""
@@ -71,16 +71,15 @@ class Bins:
         index = nearest_edge - self._is_below(confidence, self.edges.astype(confidence.dtype).take(nearest_edge))
         return np.clip(index, 0, self.n_bins - 1, out=index)
 
-    def add(self, confidence: Floats, right: Bools, labelled: Bools) -> None:
+    def tally(self, confidence: Floats, right: Bools, labelled: Bools) -> Floats:
+        """What some rows would add to `totals`."""
         if not labelled.all():
             confidence, right = confidence[labelled], right[labelled]
         index = self.index(confidence)
         confidence = confidence.astype(np.float64, copy=False)
         outcomes = np.bincount(2 * index + right, minlength=2 * self.n_bins)
-        self.count += outcomes[::2] + outcomes[1::2]
-        self.right += outcomes[1::2]
-        self.confidence += np.bincount(index, confidence, self.n_bins)
-        self.variance += np.bincount(index, confidence * (1 - confidence), self.n_bins)
+        sums, squares = (np.bincount(index, weights, self.n_bins) for weights in (confidence, confidence * confidence))
+        return np.array([outcomes[::2] + outcomes[1::2], sums, outcomes[1::2], sums - squares])
 
     @property
     def ece(self) -> float:
@@ -97,18 +96,14 @@ def confidence_and_right(predictions: Any, labels: ArrayLike, from_logits: bool)
     scores = as_rows(predictions, "predictions")
     labels = as_labels(labels, *scores.shape)
     count_labelled(labels)
-    confidence, right, labelled = map(np.concatenate, zip(*_top_classes(scores, labels, from_logits), strict=True))
-    return confidence[labelled], right[labelled]
+    parts = map_blocks(lambda rows, block: top_class(block, labels[rows], from_logits), scores, from_logits=from_logits)
+    confidence, right = map(np.concatenate, zip(*parts, strict=True))
+    return confidence[labels >= 0], right[labels >= 0]
 
 
 def top_class(block: Floats, labels: Ints, from_logits: bool) -> tuple[Floats, Bools]:
     top, right = top_and_right(block, labels)
     return 1 / exponentiate(block, top)[1] if from_logits else top, right
-
-
-def _top_classes(scores: Any, labels: Ints, from_logits: bool) -> Iterator[tuple[Floats, Bools, Bools]]:
-    for rows, block in blocks(scores, from_logits=from_logits):
-        yield *top_class(block, labels[rows], from_logits), labels[rows] >= 0
 
 
 def bins_for(scores: Any, labels: ArrayLike, n_bins: int, from_logits: bool, closed: str, binning: str) -> Bins:
@@ -138,8 +133,11 @@ def expected_calibration_error(
     labels = as_labels(labels, *scores.shape)
     count_labelled(labels)
     bins = bins_for(scores, labels, n_bins, from_logits, closed, binning)
-    for confidence, right, labelled in _top_classes(scores, labels, from_logits):
-        bins.add(confidence, right, labelled)
+
+    def tally(rows: slice, block: Floats) -> Floats:
+        return bins.tally(*top_class(block, labels[rows], from_logits), labels[rows] >= 0)
+
+    bins.totals += sum(map_blocks(tally, scores, from_logits=from_logits))
     return bins.ece
 
 
@@ -173,8 +171,8 @@ def calibration(
     labels = as_labels(labels, *scores.shape)
     n_labelled = count_labelled(labels)
     bins = bins_for(scores, labels, n_bins, from_logits, closed, binning)
-    brier = nll = 0.0
-    for rows, block in blocks(scores, from_logits=from_logits):
+
+    def tally(rows: slice, block: Floats) -> tuple[Floats, float, float]:
         labelled = labels[rows] >= 0
         top, right = top_and_right(block, labels[rows])
         given = at_labels(block, labels[rows]).astype(np.float64)
@@ -184,9 +182,14 @@ def calibration(
             top, given, squares = 1 / totals, np.exp(log_probs), _sum_of_squares(weights) / totals**2
         else:
             log_probs, squares = floored_log(given), _sum_of_squares(block)
-        bins.add(top, right, labelled)
-        brier += np.maximum(squares - 2 * given + 1, 0) @ labelled
-        nll -= float(log_probs @ labelled)
+        errors = np.maximum(squares - 2 * given + 1, 0)
+        return bins.tally(top, right, labelled), errors.sum(where=labelled), log_probs.sum(where=labelled)
+
+    brier = nll = 0.0
+    for totals, squared_error, log_likelihood in map_blocks(tally, scores, from_logits=from_logits):
+        bins.totals += totals
+        brier += squared_error
+        nll -= log_likelihood
     return Calibration(
         ece=bins.ece,
         mce=float(np.nanmax(ratio(np.abs(bins.right - bins.confidence), bins.count))),

@@ -55,7 +55,7 @@ def ece_by_epoch(predictions: ArrayLike, labels: ArrayLike, *, n_bins: int = 15,
     for rows, block, seen in step_blocks(scores, from_logits=from_logits):
         confidence, right = top_class(block, labels[rows], from_logits)
         for epoch, bins in enumerate(epochs):
-            bins.add(confidence[:, epoch], right[:, epoch], seen[:, epoch] & (labels[rows] >= 0))
+            bins.totals += bins.tally(confidence[:, epoch], right[:, epoch], seen[:, epoch] & (labels[rows] >= 0))
     return np.array([bins.ece if bins.count.any() else np.nan for bins in epochs])
 
 

@@ -27,7 +27,7 @@ from ._validation import (
 )
 from .alignment import voted_blocks
 from .plausibilities import Plausibilities, as_shares
-from .probabilities import probability_blocks
+from .probabilities import by_row
 
 _FORMAT, _FORMAT_VERSION = "hf_difficulty.conformal", 1
 
@@ -182,11 +182,12 @@ class ConformalPredictor:
         if values.shape[1] != self.n_classes:
             raise DifficultyError(f"predictions have {values.shape[1]} classes, but calibration had {self.n_classes}.")
         scorer, thresholds = self._scorer(), np.array(self.threshold, dtype=np.float64, ndmin=2)
-        sets = np.empty(values.shape, dtype=bool)
-        for rows, block in probability_blocks(values, from_logits):
-            chosen = scorer.sets(block, thresholds)
-            sets[rows] = chosen if self.allow_empty else with_top_class(chosen, block)
-        return sets
+
+        def choose(_: slice, probs: Floats) -> Bools:
+            chosen = scorer.sets(probs, thresholds)
+            return chosen if self.allow_empty else with_top_class(chosen, probs)
+
+        return by_row(choose, values, np.empty(values.shape, bool), from_logits)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the predictor as a small JSON file, in which an infinite threshold is `null`."""
@@ -254,17 +255,13 @@ def cross_conformal_sets(
         n_others = _thresholds.rows_needed(alpha)
         n_needed = n_others + 1 if n_folds is None else math.ceil(n_others * n_folds / (n_folds - 1))
         warn(f"alpha={alpha} needs at least {n_needed} labelled rows; with {len(scores)}, sets hold every class.")
-    sets = np.empty(values.shape, dtype=bool)
-    for rows, block in probability_blocks(values, from_logits):
-        sets[rows] = scorer.sets(block, thresholds[rows, None])
-    return sets
+    sets = np.empty(values.shape, bool)
+    return by_row(lambda rows, probs: scorer.sets(probs, thresholds[rows, None]), values, sets, from_logits)
 
 
 def _label_scores(scorer: Scorer, values: Any, labels: Ints, from_logits: bool, name: str) -> Floats:
     scores = np.empty(len(labels))
-    for rows, block in probability_blocks(values, from_logits, name):
-        scores[rows] = scorer.of_labels(block, labels[rows])
-    return scores
+    return by_row(lambda rows, probs: scorer.of_labels(probs, labels[rows]), values, scores, from_logits, name)
 
 
 def _draw(rng: np.random.Generator, shares: Floats, n_draws: int) -> Ints:

@@ -1,14 +1,14 @@
 """From logits to probabilities, and their entropy."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import entr
 
-from ._blocks import blocks, exponentiate, read_block, row_slices
+from ._blocks import exponentiate, map_blocks, read_block, row_slices
 from ._validation import DifficultyError, Floats, as_array, check_block
 
 
@@ -37,12 +37,20 @@ def bits(probs: Floats) -> Floats:
     return entr(probs).sum(axis=-1) / math.log(2) + 0.0
 
 
-def probability_blocks(
-    predictions: Any, from_logits: bool, name: str = "predictions"
-) -> Iterator[tuple[slice, Floats]]:
-    """Yield checked blocks of float64 probabilities, whichever form the predictions have."""
-    for rows, block in blocks(predictions, from_logits=from_logits, name=name):
-        yield rows, as_probabilities(block, from_logits)
+def by_row(
+    work: Callable[[slice, Floats], Any],
+    predictions: Any,
+    out: np.ndarray,
+    from_logits: bool,
+    name: str = "predictions",
+) -> np.ndarray:
+    """Fill `out` with what `work` makes of each block of rows, as checked float64 probabilities."""
+
+    def fill(rows: slice, block: Floats) -> None:
+        out[rows] = work(rows, as_probabilities(block, from_logits))
+
+    list(map_blocks(fill, predictions, from_logits=from_logits, name=name))
+    return out
 
 
 def as_probabilities(block: Floats, from_logits: bool) -> Floats:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._blocks import at_labels, blocks
+from ._blocks import at_labels, map_blocks
 from ._validation import Floats, Ints, as_labels, as_rows, count_labelled, warn
 
 MIN_TEMPERATURE, MAX_TEMPERATURE = 0.01, 100.0
@@ -69,16 +69,16 @@ def _best_scale(logits: Any, labels: Ints) -> float:
 def _moments(logits: Any, labels: Ints, scale: float) -> tuple[float, float, float]:
     """Sums over rows of how far the label's logit trails the top one, and of that gap's mean and variance under
     the scaled model. The loss has its minimum where the first two are equal."""
-    shortfall = expected_shortfall = variance = 0.0
-    for rows, block in blocks(logits, from_logits=True, name="logits"):
-        labelled = (labels[rows] >= 0).astype(np.float64)
+
+    def sums(rows: slice, block: Floats) -> Floats:
         gaps = block.max(axis=1, keepdims=True) - block
         weights = gaps * -scale
         np.exp(weights, out=weights)
         totals = weights @ np.ones(block.shape[1], block.dtype)
         weights *= gaps
         mean = weights @ np.ones(block.shape[1], block.dtype) / totals
-        shortfall += float(at_labels(gaps, labels[rows]) @ labelled)
-        expected_shortfall += float(mean @ labelled)
-        variance += float((np.einsum("ij,ij->i", weights, gaps) / totals - mean**2) @ labelled)
-    return shortfall, expected_shortfall, variance
+        by_row = at_labels(gaps, labels[rows]), mean, np.einsum("ij,ij->i", weights, gaps) / totals - mean**2
+        return np.sum(by_row, axis=1, dtype=np.float64, where=labels[rows] >= 0)
+
+    shortfall, expected, variance = np.sum(list(map_blocks(sums, logits, from_logits=True, name="logits")), axis=0)
+    return float(shortfall), float(expected), float(variance)

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._set_scores import descending, top_classes
-from ._validation import Bools, as_rows, check_positive
-from .probabilities import probability_blocks
+from ._validation import Bools, Floats, as_rows, check_positive
+from .probabilities import by_row
 
 
 def utility_maximizing_sets(predictions: ArrayLike, *, beta: float = 1, from_logits: bool = False) -> Bools:
@@ -26,10 +26,11 @@ def utility_maximizing_sets(predictions: ArrayLike, *, beta: float = 1, from_log
     check_positive(beta, "beta")
     values = as_rows(predictions, "predictions")
     discount = (1 + beta**2) / (np.arange(1, values.shape[1] + 1) + beta**2)
-    sets = np.empty(values.shape, dtype=bool)
-    for rows, block in probability_blocks(values, from_logits):
-        ranked = descending(block)
+
+    def choose(_: slice, probs: Floats) -> Bools:
+        ranked = descending(probs)
         utility = ranked.cumsum(axis=1) * discount
         sizes = (utility >= utility.max(axis=1, keepdims=True) - 1e-12).argmax(axis=1) + 1
-        sets[rows] = top_classes(block, ranked, sizes)
-    return sets
+        return top_classes(probs, ranked, sizes)
+
+    return by_row(choose, values, np.empty(values.shape, bool), from_logits)

@@ -7,7 +7,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ..errors import DifficultyError
-from . import names
+from . import limits, names
 from ._arrow import Column, as_text, distinct, is_list, is_scalar, strings, to_integers
 from ._wording import listed
 from .classes import MISSING_NUMBERS, Classes, Values, label_key, whole_number
@@ -49,6 +49,42 @@ class Counts:
     headings: Values | None = None
 
 
+@dataclass(frozen=True, eq=False)
+class _Cells:
+    """Cells under headings that are annotators or classes: each one's row and the place of its heading.
+
+    Most of a crowd's annotators judge few rows, so absent cells take no room. `columns` hold the others in turn.
+    """
+
+    headings: list[str]
+    n_rows: int
+    rows: NDArray[np.int64]
+    places: NDArray[np.int64]
+    columns: list[Column]
+    where: str
+
+    @classmethod
+    def of_columns(cls, columns: dict[str, Column], where: str) -> Self:
+        n_rows = len(next(iter(columns.values())))
+        filled = [np.flatnonzero(to_integers(column.is_valid())) for column in columns.values()]
+        places = np.repeat(np.arange(len(columns)), list(map(len, filled)))
+        kept = [column.drop_null() for column in columns.values()]
+        return cls(list(columns), n_rows, np.concatenate(filled), places, kept, where)
+
+    @classmethod
+    def of_objects(cls, objects: list[Any], where: str) -> Self:
+        by_key: dict[str, list[tuple[int, Any]]] = {}
+        for row, each in enumerate(objects):
+            if not isinstance(each, dict) and not all(isinstance(pair, tuple) and len(pair) == 2 for pair in each):
+                raise DifficultyError(f"Row {row}, among {where}, is not an object as other rows are; mend it.")
+            for key, value in dict(each).items():
+                by_key.setdefault(str(key), []).append((row, value))
+        cells = [cell for column in by_key.values() for cell in column]
+        rows = np.array([row for row, _ in cells], np.int64)
+        places = np.repeat(np.arange(len(by_key)), list(map(len, by_key.values())))
+        return cls(list(by_key), len(objects), rows, places, [_texts([value for _, value in cells])], where)
+
+
 def find_vote_columns(source: Source, wanted: Sequence[str]) -> tuple[str, ...] | None:
     """The columns meant by names, lists of names, patterns and names of nested objects; `None` if one is missing."""
     found: list[str] = []
@@ -75,7 +111,7 @@ def read_vote_columns(
     """Read one column that holds all of a row's votes, or a column for each annotator or class."""
     where = f"the votes of {source.name}"
     if len(columns) > 1:
-        raw = _side_by_side({name: source.columns[name] for name in columns}, where, classes, form)
+        raw = _side_by_side(_Cells.of_columns({name: source.columns[name] for name in columns}, where), classes, form)
         return replace(raw, headings=None) if isinstance(raw, Counts) and not source.has_header else raw
     column = source.columns[columns[0]]
     if is_list(column) and is_scalar(flat := pc.list_flatten(column)):
@@ -84,7 +120,7 @@ def read_vote_columns(
         rows = _parsed(column, where)
         entries = [entry for row in rows if isinstance(row, list) for entry in row]
         if any(isinstance(row, dict) for row in rows) or (entries and isinstance(entries[0], tuple)):
-            return _side_by_side(_columns_of(rows), where, classes, form)
+            return _side_by_side(_Cells.of_objects(rows, where), classes, form)
         if any(isinstance(entry, dict) for entry in entries):
             return _from_records(rows, where)
         if any(isinstance(entry, list) or ">" in str(entry).lstrip("<>=") for entry in entries):
@@ -131,12 +167,6 @@ def _parse_cell(cell: str, separator: str | None, where: str) -> Any:
     return [part.strip().strip("'\"") for part in cell.split(separator)] if cell else []
 
 
-def _columns_of(rows: list[Any]) -> dict[str, Column]:
-    records = [{str(key): value for key, value in dict(row).items()} for row in rows]
-    keys = dict.fromkeys(key for record in records for key in record)
-    return {key: _texts([record.get(key) for record in records]) for key in keys}
-
-
 def _numbers(values: Values) -> NDArray[np.int64] | None:
     """The cells as counts, with 0 for an empty one; `None` if any is not a whole number of at least 0."""
     numbers = [number for key in values.keys if (number := whole_number(key)) is not None and number >= 0]
@@ -166,8 +196,7 @@ def _are_shares(values: Values) -> bool:
     return any(re.fullmatch(r"0\.\d+", key) for key in values.keys)
 
 
-def _have_one_total(counts: NDArray[np.int64]) -> bool:
-    totals = counts.sum(axis=1)
+def _are_one_total(totals: NDArray[Any]) -> bool:
     totals = totals[totals > 0]
     return len(totals) > 1 and np.unique(totals, return_counts=True)[1].max() >= 0.9 * len(totals)
 
@@ -179,6 +208,8 @@ def _count_lists(values: Values, lengths: NDArray[np.int64]) -> Counts:
             f"Row {uneven[0]} has {lengths[uneven[0]]} counts where others have {width}, among {values.where}; "
             "give one count for each class."
         )
+    limits.check_limit(width, limits.MAX_CLASSES, f"Counts in a row of {values.where}", "give one for each class")
+    limits.check_vote_cells(len(lengths), width)
     counts = np.zeros((len(lengths), width), np.int64)
     counts[lengths > 0] = _require_numbers(values).reshape(-1, max(width, 1))
     return Counts(counts, values.where)
@@ -198,7 +229,7 @@ def _counts_or_labels(
     is_numbered = set(values.keys) <= set(classes.keys) or (classes.declared and numbers.max() <= len(classes))
     if classes.names and (widths[0] < len(classes) or (widths[0] > len(classes) and is_numbered)):
         return "labels"
-    if _have_one_total(lists) or (classes.names and not is_numbered) or "count" in name_key(name):
+    if _are_one_total(lists.sum(axis=1)) or (classes.names and not is_numbered) or "count" in name_key(name):
         return "counts"
     if "label" in name_key(name) or "rating" in name_key(name):
         return "labels"
@@ -219,16 +250,21 @@ def _unclear(where: str) -> DifficultyError:
     )
 
 
-def _side_by_side(columns: dict[str, Column], where: str, classes: Classes, form: str | None) -> Ballots | Counts:
-    n_rows, headings = len(next(iter(columns.values()))), list(columns)
+def _side_by_side(cells: _Cells, classes: Classes, form: str | None) -> Ballots | Counts:
+    headings, where = cells.headings, cells.where
+    if not headings:
+        raise DifficultyError(f"All of {where} are empty; check --votes.")
     short = _without_common_ends(headings)
     people = tuple(name.rpartition(".")[2] for name in headings)
     people = people if len(set(people)) == len(people) else tuple(headings)
-    are_scalars = all(map(is_scalar, columns.values()))
-    values = Values.of(pa.chunked_array(map(as_text, columns.values())), where) if are_scalars else None
+    are_scalars = all(map(is_scalar, cells.columns))
+    values = Values.of(pa.chunked_array(map(as_text, cells.columns)), where) if are_scalars else None
     if values is None or form == "rankings" or (form is None and any(map(_is_ranking, values.spellings))):
-        cells = zip(*(_ranking_cells(column, where) for column in columns.values()), strict=True)
-        return replace(_from_rankings([enumerate(row) for row in cells], where), annotator_names=people)
+        rows: list[list[tuple[int, Any]]] = [[] for _ in range(cells.n_rows)]
+        rankings = (ranking for column in cells.columns for ranking in _ranking_cells(column, where))
+        for row, place, ranking in zip(cells.rows.tolist(), cells.places.tolist(), rankings, strict=True):
+            rows[row].append((place, ranking))
+        return replace(_from_rankings(rows, where), annotator_names=people)
 
     known = set(classes.keys)
     class_names = next((found for found in (headings, people, short) if known & set(map(label_key, found))), short)
@@ -245,7 +281,7 @@ def _side_by_side(columns: dict[str, Column], where: str, classes: Classes, form
         if numbers is None:
             form = "counts" if _are_shares(values) else "labels"
         elif (are_named_as_classes and not classes.are_numbers) or (
-            _have_one_total(numbers.reshape(-1, n_rows).T) and not are_named_as_people
+            _are_one_total(np.bincount(cells.rows, numbers)) and not are_named_as_people
         ):
             form = "counts"
         elif are_named_as_people or (are_class_numbers and not are_named_as_classes):
@@ -255,10 +291,11 @@ def _side_by_side(columns: dict[str, Column], where: str, classes: Classes, form
         else:
             raise _unclear(where)
     if form == "counts":
-        counts = _require_numbers(values).reshape(-1, n_rows).T
+        limits.check_vote_cells(cells.n_rows, len(headings))
+        counts = np.zeros((cells.n_rows, len(headings)), np.int64)
+        counts[cells.rows, cells.places] = _require_numbers(values)
         return Counts(counts, where, Values(list(class_names), np.arange(len(headings)), where))
-    annotators, items = np.divmod(np.arange(len(values.codes)), n_rows)
-    return Ballots(items, values, annotators, people)
+    return Ballots(cells.rows, values, cells.places, people)
 
 
 def _without_common_ends(headings: list[str]) -> list[str]:

@@ -17,12 +17,13 @@ from .labelled import UNLABELLED
 
 _WHOLE = re.compile(r"([+-]?\d{1,18})(?:,00?|\.0*)?")
 _DECIMAL = re.compile(r"[+-]?\d*[.,]\d+(?:e[+-]?\d+)?|[+-]?\d+e[+-]\d+")
+_LOOK_ALIKES = str.maketrans({"\u2212": "-", "\u200b": None, "\ufeff": None})  # a minus, and spaces of no width
 MISSING_NUMBERS = {"na", "n/a", "<na>", "nan", "null", "none", "?", "#n/a", "#div/0!", "#value!", "#ref!", "#num!"}
 
 
 def label_key(label: str) -> str:
     """What a label is compared by: ` Spam.` equals `spam`, and `1.0` and `1,0` equal `1`."""
-    key = " ".join(unicodedata.normalize("NFKC", label).casefold().replace("\u2212", "-").split())
+    key = " ".join(unicodedata.normalize("NFKC", label).casefold().translate(_LOOK_ALIKES).split())
     if whole := _WHOLE.fullmatch(key):
         return str(int(whole[1]))
     if _DECIMAL.fullmatch(key):

@@ -27,6 +27,7 @@ from .source import Source
 
 # Where two split the rows equally well, the one that is rarer in prose is the delimiter.
 _DELIMITERS = "\t;,|"
+_DECIMAL_COMMA = re.compile(r"(?<![^;\t])-?\d+,\d+(?![^;\t\r\n])")
 _SAMPLE_BYTES = 2**20
 
 csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))
@@ -84,7 +85,8 @@ def _delimiter(sample: list[str], path: Path, given: str | None) -> str:
         return hint[1]
 
     def evenness(delimiter: str, quoted: bool) -> float:
-        rows = islice(Dialect(delimiter, quoted).reader(sample), SAMPLE_ROWS)
+        lines = (_DECIMAL_COMMA.sub("0", line) if ";" in line or "\t" in line else line for line in sample)
+        rows = islice(Dialect(delimiter, quoted).reader(lines), SAMPLE_ROWS)
         widths = Counter(len(row) for row in rows if "".join(row).strip())
         return max((count for width, count in widths.items() if width > 1), default=0) / max(widths.total(), 1)
 

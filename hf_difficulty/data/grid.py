@@ -76,7 +76,10 @@ def _guess_start(rows: Rows, first_gap: int, width: int, options: DataOptions) -
         if known_names(index) >= (1 if index == 0 else 2):
             return True
         if names == [str(position) for position in range(len(names))]:  # as pandas heads unnamed columns
-            return not all(_NUMBER.fullmatch(cell) for row in rows[index + 1 : index + 2] for cell in row)
+            below = rows[index + 1 :]
+            has_row_numbers = not rows[index][0] and all(row[0] for row in below)
+            heads_fractions = all(any(map(_is_fraction, row)) for row in below[:10])
+            return has_row_numbers or heads_fractions or not all(map(_NUMBER.fullmatch, below[0]))
         return len(new_cells(index)) == len(names) and all(map(_could_be_name, names))
 
     # A title fills few cells, so the header is at the latest the first row that fills more.
@@ -89,12 +92,19 @@ def _guess_start(rows: Rows, first_gap: int, width: int, options: DataOptions) -
         return best, True
     if 0 < first_gap < len(top) and (is_header(first_gap) or all(len(row) != width for row in rows[:first_gap])):
         top = top[first_gap:]
+    first_unkeyed = next((index for index in top if not rows[index][0].endswith(":")), top[0])
+    if first_unkeyed > top[0] and is_header(first_unkeyed):  # below lines such as `Exported: 1 March`
+        return first_unkeyed, True
     first_full = next((index for index in top if sum(map(bool, rows[index])) >= min(width, 2)), top[0])
     first_fit = next((index for index in top if len(rows[index]) >= width), top[0])
     for index in sorted({first_full, max(first_full, first_fit)}, reverse=True):
         if is_header(index):
             return index, True
     return first_fit, False
+
+
+def _is_fraction(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell)) and not cell.lstrip("+-").isdecimal()
 
 
 def _could_be_name(cell: str) -> bool:
@@ -127,6 +137,11 @@ def make_table(columns: Sequence[Column], heading: Heading, name: str) -> tuple[
         notes.append(f"Skipped {counted(heading.start, 'row')} above the table in {name}; --header-row sets its start.")
     if heading.header is None:
         notes.append(f"{name} has no header, so its columns are column1, column2 and so on; --header-row sets one.")
+    headings = Counter(filter(None, map(str.strip, heading.header or ())))
+    if headings and all(map(str.isdecimal, headings)):
+        notes.append(f"Read the row {listed(headings)} as the header of {name}; --header-row 0 reads it as data.")
+    if repeated := [cell for cell, count in headings.items() if count > 1]:
+        notes.append(f"Several columns of {name} are headed {listed(repeated)}; that name means the first.")
     if is_empty.any():
         notes.append(f"Skipped {counted(int(is_empty.sum()), 'empty row')} in {name}.")
     if is_header[1:].any():
@@ -143,7 +158,7 @@ def _total_word(columns: Sequence[Column], rows: NDArray[np.int64]) -> str | Non
     """
     cells = [column[int(rows[-1])].as_py().strip() for column in columns]
     word, *numbers = filter(None, cells)
-    if name_key(word) not in TOTALS or not all(map(_NUMBER.fullmatch, numbers)):
+    if name_key(re.sub(r":\s*\d.*", "", word)) not in TOTALS or not all(map(_NUMBER.fullmatch, numbers)):
         return None
     for cell, column in zip(cells, columns, strict=True):
         if not cell and column[int(rows[-2])].as_py().strip():

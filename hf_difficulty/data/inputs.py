@@ -14,6 +14,7 @@ from ._wording import counted
 from .classes import label_key
 from .columns import Roles
 from .images import image_column
+from .limits import MAX_ID_LENGTH, check_limit
 from .source import Source
 
 _LONG_TEXT = 10_000
@@ -80,7 +81,13 @@ def read_ids(source: Source, name: str) -> NDArray[np.str_]:
         raise DifficultyError(
             f"Row {row} of {source.name} {fault}; give --id a column of different ids, or leave it out."
         )
-    return np.array(ids.to_pylist(), dtype=str)
+    return id_array(ids.to_pylist(), source.name)
+
+
+def id_array(ids: list[str], name: str) -> NDArray[np.str_]:
+    """NumPy gives every id the room of the longest."""
+    check_limit(max(map(len, ids)), MAX_ID_LENGTH, f"Characters in an id of {name}", "use a column of short ids")
+    return np.array(ids, dtype=str)
 
 
 def fingerprint(inputs: pa.Table, labels: NDArray[np.int64] | None, class_names: list[str]) -> str:

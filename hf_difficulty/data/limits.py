@@ -9,6 +9,7 @@ MAX_ROWS = 200_000_000
 MAX_COLUMNS = 20_000
 MAX_GAPS = 100_000_000
 MAX_CLASSES = 50_000
+MAX_ID_LENGTH = 2_000
 MAX_NESTING = 32
 MAX_VOTE_CELLS = 2**30
 # Text packs to about a fifth, so a large file that packs much further holds little but repetition.
@@ -21,10 +22,17 @@ def check_limit(amount: int, limit: int, what: str, fix: str) -> None:
 
 
 def check_packing(unpacked: int, packed: int, name: str) -> None:
-    if unpacked > ANY_PACKING_BYTES:
-        check_limit(unpacked // max(packed, 1), MAX_PACKING, f"Times its size that {name} unpacks to", "save it as CSV")
+    if unpacked > max(ANY_PACKING_BYTES, MAX_PACKING * packed):
+        raise DifficultyError(
+            f"{name} unpacks to {unpacked // max(packed, 1):,} times its size, past the limit of {MAX_PACKING}; "
+            "if it is sound, give its table as a plain file."
+        )
 
 
 def check_gaps(gaps: int, name: str) -> None:
     """Cells that a file leaves out take no room in it, but do in a table."""
     check_limit(gaps, MAX_GAPS, f"Cells that {name} leaves out", "remove stray cells and columns that few rows have")
+
+
+def check_vote_cells(n_rows: int, n_classes: int) -> None:
+    check_limit(n_rows * n_classes, MAX_VOTE_CELLS, "Rows times classes, with votes", "take a part")

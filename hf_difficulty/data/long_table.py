@@ -14,6 +14,7 @@ from ._arrow import as_text, distinct, is_scalar, strings, take, to_integers
 from ._wording import counted, listed
 from .ballots import Ballots, with_annotators
 from .classes import Values, whole_number
+from .inputs import id_array
 from .names import name_key
 from .source import Source
 
@@ -37,7 +38,7 @@ def read_long_table(
         if len(numbers) < len(ranks.spellings) or (ranks.codes < 0).any():
             raise DifficultyError(f"Column {rank[0]!r} of {source.name} must hold a whole number in every row.")
         ballots = replace(ballots, ranks=ranks.mapped(numbers))
-    return ballots, np.array(ids, dtype=str)
+    return ballots, id_array(ids, source.name)
 
 
 def join(ballots: Ballots, item_ids: NDArray[np.str_], row_ids: NDArray[np.str_]) -> tuple[Ballots, list[str]]:

@@ -39,7 +39,8 @@ VOTES = ("label", "vote", "rating", "answer", "annotation", "judgement", "judgme
 WORDS = ("word", "words", "phrase", "phrases", "term", "terms")
 TOTALS = (
     *("total", "totals", "grandtotal", "subtotal", "sum", "count", "average", "mean"),
-    *("summe", "gesamt", "ergebnis", "gesamtergebnis", "totalgénéral", "totale", "totaal", "suma", "合计", "合計"),
+    *("summe", "gesamt", "ergebnis", "gesamtergebnis", "mittelwert"),
+    *("totalgénéral", "totale", "totaal", "suma", "合计", "合計"),
 )
 
 TRAINING_SPLITS = ("train", "training")

@@ -46,7 +46,7 @@ def tally(raw: Ballots | Counts, n_rows: int, classes: Classes, labels: NDArray[
 def _from_ballots(ballots: Ballots, n_rows: int, classes: Classes) -> Tally:
     voted = classes.encode(ballots.labels)
     n_classes, cast = len(classes), voted != UNLABELLED
-    limits.check_limit(n_rows * n_classes, limits.MAX_VOTE_CELLS, "Rows times classes, with votes", "take a part")
+    limits.check_vote_cells(n_rows, n_classes)
     if n_marks := int((~cast & (ballots.labels.codes >= 0)).sum()):
         classes.notes.append(f"Left out {counted(n_marks, 'mark')} for no label among {ballots.labels.where}.")
     items, voted = ballots.items[cast], voted[cast]

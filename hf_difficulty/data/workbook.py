@@ -81,13 +81,10 @@ def _choose_sheet(book: Any, name: str, options: DataOptions) -> tuple[Any, list
     if not used:
         raise DifficultyError(f"{name} is empty.")
 
-    def likeness_to_a_table(sheet: Any) -> tuple[int, bool, bool]:
+    def likeness_to_a_table(sheet: Any) -> tuple[bool, ...]:
         rows = [row for row in tops[sheet] if row]
-        return (
-            max(min(sum(map(is_known, row)), 2) for row in rows),
-            sum(len(row) > 1 for row in rows) > 2,
-            len(rows) > 1,
-        )
+        n_known = max(sum(map(is_known, row)) for row in rows)
+        return n_known > 1, sum(len(row) > 1 for row in rows) > 2, n_known > 0, len(rows) > 1
 
     chosen = max(used, key=likeness_to_a_table)
     others = [sheet.title for sheet in used if sheet is not chosen]

@@ -11,7 +11,7 @@ import pytest
 import hf_difficulty as hd
 from hf_difficulty._metric_path import metric_folders
 from hf_difficulty.app import calibration_tab
-from hf_difficulty.app.metric_inputs import guess
+from hf_difficulty.app.metric_inputs import guess, read_scores
 from hf_difficulty.app.metric_runs import load_metric, run_metric
 from hf_difficulty.app.uploads import Columns
 from tests.audit.helpers import make_audit, simulate
@@ -59,6 +59,8 @@ def test_every_metric_gives_what_it_gives_in_python(upload, name):
     [
         ("prob_yes,prob_no,label\n.9,.1,yes\n.3,.7,no\n.5,.5,\n", ()),
         ("p_1;p_0;gold\n.9;.1;1\n.3;.7;0\n.5;.5;-1\n", ()),
+        ("p_0;p_1;label\n90%;10 %;0\n3E-01;0,7;1\n", ()),
+        ('probs,label\n"[0,9; 0,1]",0\n[3.e-01 7.e-01],1\n', ()),
         ("p_1,p_2,label\n.9,.1,1\n.3,.7,2\n", ()),
         ('probs,label\n"[0.9, 0.1]",0\n[0.3 0.7],1\n', ()),
         ('probs,label\n"[0.9, 0.1]",yes\n"[0.3, 0.7]",no\n', ("yes", "no")),
@@ -81,6 +83,26 @@ def test_votes_in_a_file_of_their_own_are_matched_by_id(upload, votes):
     outcome = run("human_alignment", columns)
     assert outcome.figures["dist_ce"] == pytest.approx(0)
     assert "by id" in " ".join(outcome.notes)
+
+
+def test_rows_that_the_first_file_lacks_are_counted(upload):
+    columns = upload({"model.csv": "id,p_a,p_b\n007,1,0\n008,0,1\n", "gold.csv": "id,label\n9,a\n8,b\n7,a\n"})
+    assert columns.by_name["gold.csv: label"].to_pylist() == ["a", "b"]
+    assert "Left out 1 row of gold.csv" in columns.notes[-1]
+
+
+@pytest.mark.parametrize(
+    "table", ["0,1\n.9,.1\n.3,.7\n", ",0,1\n0,.9,.1\n1,.3,.7\n", ".9,.1\n.3,.7\n", "Model, March\n0,9;0,1\n0,3;0,7\n"]
+)
+def test_a_table_of_nothing_but_numbers_has_its_rows(upload, table):
+    columns = upload({"a.csv": table})
+    assert read_scores(columns.select(list(columns.by_name)[-2:])).tolist() == [[0.9, 0.1], [0.3, 0.7]]
+
+
+def test_notes_and_errors_name_no_flag(upload):
+    assert upload({"a.csv": "Title\n\nid,label\n1,a\n"}).notes == ("Skipped 2 rows above the table in a.csv.",)
+    with pytest.raises(hd.DifficultyError, match=r"Line 4 .* holds ','; save the table"):
+        upload({"a.csv": "id,label\n1,a\n2,b\n3,a,b\n"})
 
 
 def test_rankings_stay_rankings(upload):
@@ -108,7 +130,7 @@ def test_a_warning_is_shown_with_the_result(upload):
     ("table", "options", "message"),
     [
         ("text,label\nhello,0\n", {}, "Choose the columns that hold the predictions"),
-        ("p_0,p_1,label\n.5,half,0\n", {}, "must hold a number"),
+        ("p_0,p_1,label\n.5,half,0\n", {}, "must hold a number.* row 0 has 'half'"),
         ("p_0,p_1,label\n2,-1,0\n", {}, "from_logits"),
         ("p_0,p_1,label\n.5,.5,cat\n", {}, "name the classes under Classes"),
         ("p_0,p_1,label\n.5,.5,0\n", {"classes": "abc"}, "2 classes, but 3"),

@@ -6,12 +6,11 @@ import json
 import subprocess
 import sys
 
+import openpyxl
 import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 
 from hf_difficulty import DifficultyError
-from hf_difficulty.data import limits
 from hf_difficulty.data.spreadsheet import defuse, restore, write_csv
 from tests.data.helpers import (
     HEADER,
@@ -22,6 +21,7 @@ from tests.data.helpers import (
     TEXTS,
     as_csv,
     as_lines,
+    as_parquet,
     as_workbook,
     has_note,
     label_names,
@@ -33,82 +33,69 @@ TABLE = [HEADER, *ROWS]
 CLEAN = as_csv(TABLE)
 
 
-def as_parquet(records):
-    content = io.BytesIO()
-    pq.write_table(pa.Table.from_pylist(records), content)
-    return content.getvalue()
-
-
+# The forms that every kind of file comes in are in test_forms.py.
 FORMS = {
-    "clean.csv": CLEAN,
-    "semicolons.csv": as_csv(TABLE, ";"),
-    "tabs.csv": as_csv(TABLE, "\t"),
-    "tabs.tsv": as_csv(TABLE, "\t"),
-    "pipes.txt": as_csv(TABLE, "|"),
-    "decimal-commas.csv": as_csv([(*HEADER, "weight"), *((*row, "1,5") for row in ROWS)], ";"),
-    "separator-hint.csv": "sep=;\n" + as_csv(TABLE, ";"),
-    "all-quoted.tsv": as_csv(TABLE, "\t", quoting=csv.QUOTE_ALL),
     "spaced.csv": "".join(", ".join(as_csv([[cell]]).strip() for cell in row) + "\n" for row in TABLE),
-    "bom.csv": CLEAN.encode("utf-8-sig"),
-    "utf16.csv": CLEAN.encode("utf-16"),
-    "utf16-unmarked.csv": CLEAN.encode("utf-16-be"),
-    "cp1252.csv": CLEAN.encode("cp1252"),
-    "crlf.csv": CLEAN.replace("\n", "\r\n"),
-    "cr.csv": CLEAN.replace("\n", "\r"),
-    "title.csv": "Support tickets, March\n\n" + CLEAN,
-    "padded-title.csv": "Support tickets,,\nExported,2024-03-01,\n,,\n" + CLEAN,
     "comments.csv": "# exported\n# on 1 March, by us, with care, twice\n" + CLEAN,
-    "title-but-no-header.csv": "Tickets, March\n\n" + as_csv(ROWS),
     "title-and-own-names.csv": "Tickets, March, all\n\n" + as_csv([("Nr", "Anfrage", "Art"), *ROWS]),
     "numbered-columns.csv": as_csv([(0, 1, 2), *ROWS]),
-    "empty-rows.csv": as_csv([HEADER, (), *ROWS[:4], ("", "", ""), (" ",), *ROWS[4:], ()]),
-    "joined-files.csv": as_csv([*TABLE[:5], HEADER, *TABLE[5:]]),
     "trailing-delimiters.csv": as_csv([HEADER, *((*row, "") for row in ROWS)]),
-    "header-case.csv": as_csv([(" ID", "Text ", "LABEL"), *ROWS]),
-    "label-case.csv": as_csv([HEADER, (*ROWS[0][:2], " CARD "), *ROWS[1:]]),
-    "no-header.csv": as_csv(ROWS),
     "packed.CSV.gz": gzip.compress(CLEAN.encode()),
     "packed.csv.bz2": bz2.compress(CLEAN.encode()),
-    "lines.jsonl": as_lines(RECORDS),
-    "lines.json": as_lines(RECORDS).replace("\n", "\r\n\r\n").encode("utf-16"),
     "lines.jsonl.gz": gzip.compress(as_lines(RECORDS).encode()),
-    "nested.jsonl": as_lines({"id": i, "example": {"text": text}, "meta": {"label": label}} for i, text, label in ROWS),
     "mixed-types.jsonl": as_lines(
         {**each, "extra": [1, "a", {}, float("nan")][n % 4]} for n, each in enumerate(RECORDS)
     ),
     "list.json": json.dumps(RECORDS, indent=2),
-    "wrapped.json": json.dumps({"version": 2, "data": RECORDS}),
     "columns.json": json.dumps({"id": IDS, "text": TEXTS, "label": LABELS}),
     "pandas.json": json.dumps({key: {row: each[key] for row, each in enumerate(RECORDS)} for key in HEADER}),
-    "table.parquet": as_parquet(RECORDS),
     "table.parquet.gz": gzip.compress(as_parquet(RECORDS)),
-    "book.xlsx": as_workbook(data=TABLE),
-    "titled.xlsx": as_workbook(about=[["Read me first"]], data=[["Tickets"], [], *TABLE[:3], [], *TABLE[3:]]),
 }
 
 
 @pytest.mark.parametrize("name", FORMS)
-def test_every_way_of_saving_reads_like_a_clean_file(tmp_path, name):
+def test_a_rarer_way_of_saving_reads_like_a_clean_file(tmp_path, name):
     data = read(save(tmp_path / name, FORMS[name]), id="0" if "numbered" in name else "1")
     assert data.inputs.column(0).to_pylist() == TEXTS
     assert (label_names(data), data.ids.tolist(), data.rows.tolist()) == (LABELS, IDS, list(range(10)))
     assert data.fingerprint == read(save(tmp_path / "reference.csv", CLEAN)).fingerprint
 
 
+UNTIDY = {
+    "title.csv": ("Support tickets, March\n\n" + CLEAN, "Skipped 2 rows above"),
+    "keyed.csv": (as_csv([("Stand:", "1.3.2024", "Ann"), ("Nr", "Anfrage", "Art"), *ROWS]), "Skipped 1 row above"),
+    "twice.csv": (as_csv([(*row, row[2]) for row in TABLE]), "Several columns of twice.csv are headed 'label'"),
+    "gaps.csv": (as_csv([*TABLE[:5], ("", "", ""), (" ",), *TABLE[5:]]), "Skipped 2 empty rows"),
+    "joined.csv": (as_csv([*TABLE[:5], HEADER, *TABLE[5:]]), "1 repeated header"),
+    "total.csv": (CLEAN + "Total:,,10\nMean,,\n", "2 rows of totals at the foot of total.csv: 'Total:', 'Mean'"),
+    "cp1252.csv": (CLEAN.encode("cp1252"), "Windows-1252"),
+    "bare.csv": (as_csv(ROWS), "no header"),
+    "sheets.xlsx": (as_workbook(about=[["Read me first"]], data=TABLE), "not 'about'"),
+    "case.csv": (CLEAN.replace(",card", ", CARD ", 1), "'CARD' and 'card'"),
+}
+
+
+@pytest.mark.parametrize("name", UNTIDY)
+def test_what_was_skipped_or_assumed_is_said(tmp_path, name):
+    data = read(save(tmp_path / name, UNTIDY[name][0]), id="1")
+    assert has_note(data, UNTIDY[name][1])
+    assert (data.inputs.column(0).to_pylist(), label_names(data), data.ids.tolist()) == (TEXTS, LABELS, IDS)
+
+
 @pytest.mark.parametrize(
-    ("name", "words"),
-    [
-        ("title.csv", "Skipped 2 rows above"),
-        ("empty-rows.csv", "Skipped 2 empty rows"),
-        ("joined-files.csv", "1 repeated header"),
-        ("cp1252.csv", "Windows-1252"),
-        ("no-header.csv", "no header"),
-        ("titled.xlsx", "not 'about'"),
-        ("label-case.csv", "'CARD' and 'card'"),
-    ],
+    ("foot", "is_data"),
+    [("total,1", True), ("Total,2", True), ("total,other", True), ("Total,3", False), ("Sum: 4,", False)],
 )
-def test_what_was_skipped_or_assumed_is_said(tmp_path, name, words):
-    assert has_note(read(save(tmp_path / name, FORMS[name])), words)
+def test_a_last_text_that_reads_total_is_data_if_its_label_could_be_one(tmp_path, foot, is_data):
+    data = read(save(tmp_path / "a.csv", f"text,label\na b,1\nc d,0\ne f,1\ng h,1\n{foot}\n"))
+    assert (len(data), has_note(data, "totals")) == (4 + is_data, not is_data)
+
+
+def test_a_sheets_ids_are_read_as_they_are_shown(tmp_path):
+    book = openpyxl.load_workbook(io.BytesIO(as_workbook(data=[HEADER, (7, "a b", 0), (8.0, "c d", 1), (1e9, "e", 1)])))
+    book.active["A2"].number_format = "000"
+    book.save(tmp_path / "a.xlsx")
+    assert read(tmp_path / "a.xlsx", id="id").ids.tolist() == ["007", "8", "1000000000"]
 
 
 def test_a_clean_file_needs_no_note(tmp_path):
@@ -139,6 +126,12 @@ def test_bare_quotes_in_a_tsv_are_text(tmp_path, texts):
 def test_a_quoted_line_break_in_the_first_row_of_a_tsv_is_no_title(tmp_path):
     path = save(tmp_path / "a.tsv", '"two\nlines"\ta\nplain text\tb\nmore text\ta\nyet more\tb\n')
     assert read(path).inputs.column(0)[0].as_py() == "two\nlines"
+
+
+def test_brackets_and_quotes_in_json_texts_are_no_nesting(tmp_path):
+    texts = ["[" * 40 + '\\"' + "{" * 40, "ends in \\", "[" * 40]
+    path = save(tmp_path / "a.jsonl", as_lines({"text": text, "label": n % 2} for n, text in enumerate(texts)))
+    assert read(path).inputs["text"].to_pylist() == texts
 
 
 def test_options_settle_what_guessing_gets_wrong(tmp_path):
@@ -178,11 +171,8 @@ def test_json_texts_that_look_like_dates_keep_their_spelling(tmp_path):
         ("a.jsonl", as_lines(RECORDS) + '{"text": ', "Line 11 .* not valid JSON"),
         ("a.json", "[1, 2]", "Record 1 .* not an object"),
         ("a.json", json.dumps({"a": RECORDS, "b": RECORDS}), "--split"),
-        ("a.jsonl", '{"text": ' + "[" * 100_000, "Nesting"),
-        ("a.json", "[\n" * 100_000, "Nesting"),
         ("a.parquet", as_parquet(RECORDS)[:-9], "not sound Parquet"),
         ("a.xlsx", as_workbook(data=TABLE)[:-99], "not an .xlsx"),
-        ("a.pkl", b"never loaded", ".pkl files are not read"),
     ],
     ids=lambda value: str(value)[:12],
 )
@@ -192,30 +182,16 @@ def test_a_faulty_file_gets_one_line_that_names_the_cause(tmp_path, name, conten
     assert "\n" not in str(caught.value)
 
 
-@pytest.mark.parametrize(
-    ("limit", "value", "name"),
-    [
-        ("MAX_TEXT_BYTES", len(CLEAN) - 10, "packed.CSV.gz"),
-        ("MAX_WORKBOOK_BYTES", 1000, "book.xlsx"),
-        ("MAX_ROWS", 9, "table.parquet"),
-        ("MAX_CLASSES", 2, "clean.csv"),
-    ],
-)
-def test_limits_refuse(tmp_path, monkeypatch, limit, value, name):
-    monkeypatch.setattr(limits, limit, value)
-    with pytest.raises(DifficultyError, match="past the limit"):
-        read(save(tmp_path / name, FORMS[name]))
-
-
-@pytest.mark.parametrize("name", ["train.csv", "some/where/train"])
+@pytest.mark.parametrize("name", ["train.csv", "some/where/train", "pandas"])
 def test_a_missing_file_is_not_looked_for_on_the_hub(name):
     with pytest.raises(DifficultyError, match="no file or folder"):
         read(name)
 
 
 def test_local_files_load_no_heavy_library(tmp_path):
-    names = ("no-header.csv", "empty-rows.csv", "nested.jsonl", "list.json", "table.parquet", "book.xlsx")
-    paths = [str(save(tmp_path / name, FORMS[name])) for name in names]
+    files = FORMS | {name: content for name, (content, _) in UNTIDY.items()}
+    names = ("bare.csv", "gaps.csv", "total.csv", "lines.jsonl.gz", "list.json", "table.parquet.gz", "sheets.xlsx")
+    paths = [str(save(tmp_path / name, files[name])) for name in names]
     script = (
         "import sys; from hf_difficulty.data import *\n"
         "for path in sys.argv[1:]: hold_out(read_labelled(path, DataOptions(id='1', max_rows=9)))\n"

@@ -11,6 +11,7 @@ from tests.data.helpers import as_csv, as_lines, csv_with, has_note, label_names
     [
         (["1", "1.0", "0,0", " 10", "2e+00"], {}, ["0", "1", "2", "10"], [1, 1, 0, 3, 2]),
         (["Spam", "spam.", "Spam", "ham", "None"], {}, ["ham", "None", "Spam"], [2, 2, 2, 0, 1]),
+        (["a", "a\u200b", "b", "\ufeffb"], {}, ["a", "b"], [0, 0, 1, 1]),
         (["a", "A"], {"classes": "A,a"}, ["A", "a"], [1, 0]),
         (["a", "b", "-", "-1", ""], {}, ["a", "b"], [0, 1, -1, -1, -1]),
         ([0, 1, 2, -1, -100, "NaN"], {}, ["0", "1", "2"], [0, 1, 2, -1, -1, -1]),
@@ -153,6 +154,18 @@ def test_a_class_seen_only_in_evaluation_is_added_to_both(tmp_path):
     assert like.class_names == evaluation.class_names == ["b", "c", "a"]
     assert (evaluation.labels.tolist(), like.votes.tolist()) == ([1, 0, 2], [[1, 0, 0], [1, 1, 0]])
     assert has_note(evaluation, "cannot learn")
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [{"label": [""] * 6}, {"label": [-1] * 6}, {"label": ["-", ""] * 3}, {}, {"id": range(6), "genre": list("xyzxyz")}],
+)
+@pytest.mark.parametrize("write", [csv_with, lines_with])
+def test_evaluation_data_may_be_wholly_unlabelled(tmp_path, write, columns):
+    train = csv_with(tmp_path / "train.csv", label=["a", "b"])
+    _, evaluation = read_splits(train, write(tmp_path / "test", **{"text": list("uvwxyz"), **columns}))
+    assert (evaluation.labels.tolist(), evaluation.class_names) == ([-1] * 6, ["a", "b"])
+    assert has_note(evaluation, "unlabelled")
 
 
 def test_minus_one_in_evaluation_follows_the_training_data(tmp_path):

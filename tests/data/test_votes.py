@@ -68,6 +68,32 @@ def test_a_long_table_is_joined_by_id(tmp_path):
         read(csv_with(tmp_path / "b.csv", id=["x", "y"]), votes_file=str(votes))
 
 
+@pytest.mark.parametrize(
+    ("ids", "items", "totals"),
+    [
+        (["007", "8"], ["7", "8.0"], [1, 1]),
+        (["007", "07", "8"], ["7", "8"], [0, 0, 1]),
+        (["7", "8"], ["7", "007"], [1, 0]),
+    ],
+)
+def test_ids_that_a_spreadsheet_took_for_numbers_are_joined_where_that_is_clear(tmp_path, ids, items, totals):
+    votes = save(tmp_path / "votes.csv", as_csv([("item", "rater", "vote"), *((item, "ann", "cat") for item in items)]))
+    data = read(csv_with(tmp_path / "a.csv", id=ids, label=CLASSES[: len(ids)]), votes_file=str(votes))
+    assert data.votes.sum(axis=1).tolist() == totals
+    assert has_note(data, "2 ids of the votes" if all(totals) else "Left out 1 vote")
+
+
+def test_an_option_that_a_votes_file_needs_reaches_it(tmp_path):
+    votes = str(save(tmp_path / "votes.txt", as_csv([("item", "rater", "vote"), *LONG], ":")))
+    path = lines_with(tmp_path / "a.jsonl", id=["000", "001", "002", "003"])
+    assert read(path, votes_file=votes, delimiter=":").votes.tolist() == COUNTS
+
+
+def test_ranks_without_a_heading_ask_for_the_option(tmp_path):
+    with pytest.raises(DifficultyError, match=r"--votes-file-columns .* RANK"):
+        read_votes(save(tmp_path / "a.csv", as_csv((*vote, 1) for vote in LONG)))
+
+
 @pytest.mark.parametrize("header", [[("task", "worker", "label")], [("photo", "rater", "vote")], []])
 def test_a_long_table_by_itself(tmp_path, header):
     votes = read_votes(save(tmp_path / "votes.csv", as_csv([*header, *LONG])))
@@ -138,6 +164,8 @@ def test_a_class_that_only_the_votes_have_is_added(tmp_path):
         ({"v": [[3, 1], [4, 0]], "label": ["a", "b"]}, {}, "order .* --classes"),
         ({"v": [[1, 4], [5, 0]] * 20, "label": ["a", "b"] * 20}, {"classes": "a,b"}, "--classes b,a"),
         ({"v": [[], None], "label": ["a", "b"]}, {}, "are empty"),
+        ({"v": ["{}", "{}"]}, {}, "are empty"),
+        ({"v": ['{"ann": "a"}', "b"]}, {}, "Row 1, .* not an object"),
         ({"w": ["a", "b"]}, {}, "no column 'v'"),
     ],
 )

@@ -91,7 +91,7 @@ def apply_review(
         how = f"--split {name}" if parts[0].source.splits else "that as DATA"
         notes.append(f"Not applied: {counted(count, 'decision')} on {source_name(audit, name)}; run again with {how}.")
     if any(part.label_column is None for part in parts):
-        notes.append("The labels came from votes, so the copy gains a label column with the audit's labels.")
+        notes.append("The data has no label column, so the copy gains one, with any labels that votes gave.")
 
     written = untouched_splits(parts) | edits if as_splits else next(iter(edits.values()))
     if target is not None:

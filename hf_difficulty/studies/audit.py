@@ -63,19 +63,22 @@ def run_audit(
 def read_for_training(
     source: Any, eval_source: Any, reading: DataOptions, seed: int, reporter: Reporter
 ) -> dict[str, LabelledData]:
-    """The splits `train`, all labelled, and `eval`. Unlabelled rows join a held-out share, or else are `unlabelled`."""
+    """The splits `train`, all labelled, and `eval`. Unlabelled rows join a held-out share, or else are `unlabelled`.
+
+    Evaluation data without any label can measure nothing, so it is `unlabelled`, and a share is held out as well.
+    """
     data, evaluation = read_splits(source, eval_source, reading, seed=seed)
     for each in filter(None, (data, evaluation)):
         columns = ", ".join([*each.text_columns, *each.choice_columns]) or each.image_column
         label = each.label_column or "the majority of the votes"
-        reporter.note(
-            f"{each.source}: {len(each):,} rows; input from {columns}; {len(each.class_names)} classes from {label}."
-        )
+        classes = f"{len(each.class_names)} classes from {label}" if each.class_counts().any() else "no labels"
+        reporter.note(f"{each.source}: {len(each):,} rows; input from {columns}; {classes}.")
         for note in each.notes:
             reporter.note(f"  {note}")
-    if evaluation is None:
-        data, evaluation = hold_out(data, seed=seed)
-        reporter.note(f"Holding out {len(evaluation):,} rows; they are scored too.")
+    if evaluation is None or not evaluation.class_counts().any():
+        train, held_out = hold_out(data, seed=seed)
+        reporter.note(f"Holding out {len(held_out):,} rows; they are scored too.")
+        return {"train": train, "eval": held_out} | ({} if evaluation is None else {"unlabelled": evaluation})
     is_labelled = data.labels >= 0
     if np.all(is_labelled):
         return {"train": data, "eval": evaluation}

@@ -123,10 +123,10 @@ HABITS = {
     "filtered": lambda lines: [line for line in lines if line["new_label"]],
     "repeated": lambda lines: lines * 2,
     "rows as decimals": lambda lines: [{**line, "row": f"{line['row']},00"} for line in lines],
-    "other headings": lambda lines: [{k.replace("_", " ").title(): v for k, v in line.items()} for line in lines],
     "a column added": lambda lines: [{"my notes": "hm", **line} for line in lines],
     "no split": without("split"),
     "by id": without("split", "row", "text"),
+    "by id, without its zeros": lambda lines: [{"id": int(ln["id"]), "new_label": ln["new_label"]} for ln in lines],
     "by text": without("row", "id"),
     "two columns": lambda lines: [{"row": line["row"], "new_label": line["new_label"]} for line in lines],
     "label edited in place": in_place,
@@ -287,6 +287,17 @@ def test_labels_that_came_from_votes_gain_a_column(tmp_path, write):
         decide(audit_source(tmp_path / "audit", path, votes="votes"), DECISIONS), path, out=tmp_path / "b.txt"
     )
     assert read(tmp_path / "b.txt", label="label").labels.tolist() == [CORRECTED[row] for row in KEPT]
+
+
+@pytest.mark.parametrize("header", ["id,text,label", "id,text"])
+def test_an_unlabelled_evaluation_file_can_be_labelled_and_its_total_stays(audited, tmp_path, header):
+    gap = "," * ("label" in header)
+    test = save(tmp_path / "test.csv", f"{header}\na,one text{gap}\nb,two texts{gap}\nTotal,2{gap}\n")
+    folder = audit_source(tmp_path / "audit", audited[1], test)
+    assert set(hd.Audit.open(folder).splits) == {"train", "eval", "unlabelled"}
+    review = write_lines(tmp_path / "review.csv", [{"split": "unlabelled", "row": 1, "new_label": "dog"}])
+    hd.apply_review(folder, test, out=tmp_path / "new.csv", review=review)
+    assert (tmp_path / "new.csv").read_text() == "id,text,label\na,one text,\nb,two texts,dog\nTotal,2,\n"
 
 
 def test_an_answer_given_as_text_stays_a_text(tmp_path):

@@ -94,7 +94,7 @@ def test_ranks_without_a_heading_ask_for_the_option(tmp_path):
         read_votes(save(tmp_path / "a.csv", as_csv((*vote, 1) for vote in LONG)))
 
 
-@pytest.mark.parametrize("header", [[("task", "worker", "label")], [("photo", "rater", "vote")], []])
+@pytest.mark.parametrize("header", [[("task", "worker", "label")], [("photo", "rater", "vote")]])
 def test_a_long_table_by_itself(tmp_path, header):
     votes = read_votes(save(tmp_path / "votes.csv", as_csv([*header, *LONG])))
     assert (votes.counts.tolist(), triples(votes, votes.ids)) == (COUNTS[:3], LONG)

@@ -1,10 +1,13 @@
 """Time to read a labelled file, against pandas loading the same file, at two sizes.
 
 `read_labelled` also finds the columns, encodes the labels and takes the fingerprint. Times are CPU seconds.
+Memory is how far reading raises the peak of a fresh process, and needs Linux.
 
     python benchmarks/reading.py
 """
 
+import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -23,6 +26,14 @@ FORMATS = {
     ),
     "parquet": (pd.DataFrame.to_parquet, pd.read_parquet),
 }
+PEAK = r"""
+import re, sys
+from hf_difficulty.data import read_labelled
+def peak(): return int(re.search(r"VmHWM:\s*(\d+)", open("/proc/self/status").read())[1])
+before = peak()
+read_labelled(sys.argv[1])
+print(peak() - before)
+"""
 
 
 def make_frame(n_rows):
@@ -36,15 +47,21 @@ def make_frame(n_rows):
 
 def seconds(read, path):
     times = []
-    for _ in range(2):
+    for _ in range(3):
         start = time.process_time()
         read(path)
         times.append(time.process_time() - start)
     return min(times)
 
 
+def megabytes(path):
+    return (
+        int(subprocess.check_output([sys.executable, "-c", PEAK, path])) / 1024 if sys.platform == "linux" else np.nan
+    )
+
+
 def main():
-    print(f"{'format':8}{'rows':>11}{'seconds':>9}{'/ pandas':>10}")
+    print(f"{'format':8}{'rows':>11}{'seconds':>9}{'/ pandas':>10}{'file MB':>9}{'peak MB':>9}")
     for n_rows in SIZES:
         frame = make_frame(n_rows)
         for suffix, (write, peer) in FORMATS.items():
@@ -52,7 +69,8 @@ def main():
                 path = Path(folder) / f"data.{suffix}"
                 write(frame, path)
                 ours = seconds(read_labelled, path)
-                print(f"{suffix:8}{n_rows:11,}{ours:9.2f}{ours / seconds(peer, path):10.2f}")
+                sizes = f"{path.stat().st_size / 2**20:9.0f}{megabytes(path):9.0f}"
+                print(f"{suffix:8}{n_rows:11,}{ours:9.2f}{ours / seconds(peer, path):10.2f}{sizes}")
 
 
 if __name__ == "__main__":

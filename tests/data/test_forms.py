@@ -169,7 +169,7 @@ def test_an_untidy_file_reads_like_a_clean_one(kinds, tmp_path, kind, name):
     assert kind.read(untidy, CLASSES if form.is_numbered else ()) == kind.read(clean, ())
 
 
-WORDS = ["no doubt", "café", "NA", "isn't", "null", "007", "never"]
+WORDS = ["no doubt", "café", "NA", "class", "isn't", "null", "007", "never"]
 WORD_TABLE = [("word",), *((word,) for word in WORDS)]
 WORD_LISTS = {
     "marked.txt": "\r\n\r\n".join(WORDS).encode("utf-8-sig"),

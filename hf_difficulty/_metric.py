@@ -185,7 +185,7 @@ class ArrayMetric(evaluate.Metric, ABC):
         known = ~np.isnan(values)
         if not known.any():
             raise DifficultyError(f"{if_none}; at least one must.")
-        return float(values.mean(where=known))
+        return float(values[known].mean())
 
     @staticmethod
     def _plausibilities(
@@ -242,6 +242,11 @@ def _to_json(value: Any) -> Any:
     if isinstance(value, list):
         return value
     array = np.asanyarray(value)  # A masked entry becomes None too.
-    if array.dtype.kind == "f" and not np.isfinite(array).all():
-        array = np.where(np.isfinite(array), array, np.array(None))
-    return array.tolist()
+    if array.dtype.kind != "f" or np.isfinite(array).all():
+        return array.tolist()
+    if array.ndim != 1:
+        return np.where(np.isfinite(array), array, np.array(None)).tolist()
+    values = array.tolist()
+    for row in np.flatnonzero(~np.isfinite(array)).tolist():
+        values[row] = None
+    return values

@@ -130,13 +130,17 @@ def ratio(numerator: Any, denominator: Any) -> Floats:
 
 def row_hashes(block: np.ndarray, seed: int = 0) -> NDArray[np.uint64]:
     """A well-mixed 64-bit number for each row, which depends only on its values and the seed."""
-    bits = (block + 0.0).astype(np.float64, copy=False).view(np.uint64)  # Adding zero turns -0.0 into 0.0.
+    bits = np.add(block, 0.0, dtype=np.float64).view(np.uint64)  # Adding zero turns -0.0 into 0.0.
     columns = _mix(np.arange(1, block.shape[1] + 1, dtype=np.uint64) + _mix(np.array([seed], dtype=np.uint64)))
-    return _mix(_mix(bits + columns).sum(axis=1))
+    bits += columns
+    return _mix(_mix(bits).sum(axis=1))
 
 
 def _mix(bits: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    """The finaliser of SplitMix64 (Steele, Lea and Flood, 2014)."""
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return bits ^ (bits >> np.uint64(31))
+    """The finaliser of SplitMix64 (Steele, Lea and Flood, 2014), in place."""
+    shifted = np.empty_like(bits)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        bits ^= np.right_shift(bits, np.uint64(shift), out=shifted)
+        bits *= np.uint64(factor)
+    bits ^= np.right_shift(bits, np.uint64(31), out=shifted)
+    return bits

@@ -139,6 +139,11 @@ def count_voted(has_votes: Bools) -> int:
     return int(np.count_nonzero(has_votes))
 
 
+def row_sums(block: Floats) -> Floats:
+    """Several times quicker than `sum`. A matrix product is quicker still, but starts threads that fight ours."""
+    return np.einsum("...j->...", block)
+
+
 def check_block(block: Floats, start: int, name: str, *, from_logits: bool | None) -> None:
     """Check the rows of logits or probabilities that begin at row `start`. With `None`, any finite scores pass."""
     if from_logits not in (True, False, None):
@@ -148,7 +153,7 @@ def check_block(block: Floats, start: int, name: str, *, from_logits: bool | Non
             if np.isfinite(block).all():
                 return
         else:
-            sums = block @ np.ones(block.shape[-1], block.dtype) if block.ndim == 2 else block.sum(axis=-1)
+            sums = row_sums(block)
             is_off = ~(np.abs(sums - 1) <= SUM_TOLERANCE + 1e-6)
             if block.min() >= 0 and not is_off.any():
                 return

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._blocks import exponentiate, floored_log, ratio, row_slices
+from ._blocks import BLOCK_CELLS, exponentiate, floored_log, ratio, row_slices
 from ._validation import (
     DifficultyError,
     Floats,
@@ -152,20 +152,25 @@ def dawid_skene(
         table @ coo_array((np.ones(len(pairs)), (np.arange(len(pairs)), answer)), shape=(len(pairs), n_classes))
     ).toarray()
     probs = np.asfortranarray(counts / counts.sum(axis=1, keepdims=True))
+    parts = [(rows, table[rows]) for rows in row_slices(probs.shape, max(BLOCK_CELLS, len(pairs) * n_classes))]
+    expected = table.T @ probs
     likelihood, converged, n_iterations = -math.inf, False, 0
     while not converged and n_iterations < max_iterations:
         class_shares = probs.mean(axis=0)
-        answer_probs = np.maximum(table.T @ probs, _COUNT_FLOOR)
+        answer_probs = np.maximum(expected, _COUNT_FLOOR)
         answer_probs /= np.add.reduceat(answer_probs, first_pair)[owner]
-        log_joint = np.asfortranarray(table @ np.log(answer_probs))
-        log_joint += floored_log(class_shares, 1e-300)
-        top = log_joint.max(axis=1)
-        probs, totals = exponentiate(log_joint, top)
-        probs /= totals[:, None]
-        previous, likelihood = likelihood, float((top + np.log(totals)).sum()) / n_judgements
+        log_answers, log_shares = np.log(answer_probs), floored_log(class_shares, 1e-300)
+        previous, likelihood, expected = likelihood, 0.0, np.zeros_like(expected)
+        for rows, part in parts:
+            log_joint = np.asfortranarray(part @ log_answers) + log_shares
+            top = log_joint.max(axis=1)
+            weights, totals = exponentiate(log_joint, top)
+            probs[rows] = weights / totals[:, None]
+            expected += part.T @ probs[rows]
+            likelihood += float((top + np.log(totals)).sum()) / n_judgements
         converged, n_iterations = likelihood - previous < tolerance, n_iterations + 1
 
-    right = (table.T @ probs)[np.arange(len(pairs)), answer]
+    right = expected[np.arange(len(pairs)), answer]
     reliability = ratio(np.bincount(who, right, n_annotators), np.bincount(annotators[given], minlength=n_annotators))
     confusion = np.zeros((n_annotators, n_classes, n_classes))
     confusion[who, :, answer] = answer_probs

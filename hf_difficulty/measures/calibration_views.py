@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._blocks import blocks, step_blocks
+from ._blocks import blocks, row_slices, step_blocks
 from ._validation import Floats, Ints, as_labels, as_rows, check_count, check_share, count_labelled
 from .calibration_error import Bins, bins_for, confidence_and_right, top_class
 from .estimates import Estimate
@@ -94,11 +94,19 @@ def ece_interval(
     index, errors = _binned_errors(predictions, labels, bins, from_logits)
     n_rows, rng = len(index), np.random.default_rng(seed)
 
-    def ece(rows: Ints) -> float:
-        return float(np.abs(np.bincount(index[rows], errors[rows])).sum() / n_rows)
+    # Random reads are slow in a large array, so each resample first shares its draws out among blocks of rows.
+    parts = [(index[rows], errors[rows]) for rows in row_slices(index.shape)]
+    shares = np.array([len(part) for part, _ in parts]) / n_rows
 
-    value = ece(np.arange(n_rows))
-    resampled = np.array([ece(rng.integers(n_rows, size=n_rows)) for _ in range(n_resamples)])
+    def resample() -> float:
+        gaps = np.zeros(bins.n_bins)
+        for (its_index, its_errors), n_draws in zip(parts, rng.multinomial(n_rows, shares), strict=True):
+            drawn = rng.integers(len(its_index), size=n_draws)
+            gaps += np.bincount(its_index[drawn], its_errors[drawn], bins.n_bins)
+        return float(np.abs(gaps).sum() / n_rows)
+
+    value = float(np.abs(np.bincount(index, errors)).sum() / n_rows)
+    resampled = np.array([resample() for _ in range(n_resamples)])
     ends = np.quantile(resampled - resampled.mean() + value, [(1 - level) / 2, (1 + level) / 2]).clip(0, 1)
     return Estimate(value, (float(ends[0]), float(ends[1])), float(resampled.std(ddof=1)), n_rows)
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._blocks import at_labels, map_blocks
-from ._validation import Floats, Ints, as_labels, as_rows, count_labelled, warn
+from ._validation import Floats, Ints, as_labels, as_rows, count_labelled, row_sums, warn
 
 MIN_TEMPERATURE, MAX_TEMPERATURE = 0.01, 100.0
 
@@ -74,9 +74,9 @@ def _moments(logits: Any, labels: Ints, scale: float) -> tuple[float, float, flo
         gaps = block.max(axis=1, keepdims=True) - block
         weights = gaps * -scale
         np.exp(weights, out=weights)
-        totals = weights @ np.ones(block.shape[1], block.dtype)
+        totals = row_sums(weights)
         weights *= gaps
-        mean = weights @ np.ones(block.shape[1], block.dtype) / totals
+        mean = row_sums(weights) / totals
         by_row = at_labels(gaps, labels[rows]), mean, np.einsum("ij,ij->i", weights, gaps) / totals - mean**2
         return np.sum(by_row, axis=1, dtype=np.float64, where=labels[rows] >= 0)
 

@@ -50,6 +50,14 @@ def test_dawid_skene_finds_the_careless_annotators():
     assert_allclose(np.einsum("akk->a", result.confusion) / 3, skill, atol=0.05)
 
 
+def test_dawid_skene_in_blocks_gives_what_it_gives_at_once(monkeypatch):
+    table = np.random.default_rng(0).integers([200, 4, 3], size=(900, 3)).T
+    at_once = measures.dawid_skene(*table)
+    monkeypatch.setattr("hf_difficulty.measures.annotators.BLOCK_CELLS", 1)
+    for name, value in vars(measures.dawid_skene(*table)).items():
+        assert_allclose(value, getattr(at_once, name), atol=1e-9)
+
+
 def test_dawid_skene_with_gaps():
     result = measures.dawid_skene([0, 0, 2, 2, 1], [0, 2, 0, 2, 1], [0, 0, 1, 1, -1], n_items=4, n_classes=3)
     assert result.labels.tolist() == [0, -1, 1, -1]

@@ -81,6 +81,13 @@ def test_the_bootstrap_interval_covers_the_average_ece(temperature):
     assert np.mean([each.standard_error for each in estimates]) < 1.5 * values.std()
 
 
+def test_the_bootstrap_of_many_rows_has_the_binomial_error():
+    """The wrong rows come last, so drawing a fixed number from each block would find almost no error."""
+    n_rows = 200_000
+    ece = measures.ece_interval(np.tile([0.9, 0.1], (n_rows, 1)), np.arange(n_rows) >= 131_072, n_resamples=300)
+    assert ece.standard_error == pytest.approx(np.sqrt(0.655 * 0.345 / n_rows), rel=0.15)
+
+
 def test_the_parts_of_the_ece_add_up():
     logits, labels = overconfident(500)
     assert ece_by_row(logits, labels).mean() == pytest.approx(

@@ -1,18 +1,15 @@
 """Time and heap of an audit of ten million rows, beside one of a million: 5 epochs, 3 classes, folder included.
 
-    python benchmarks/audit_scale.py
-
-Heap is the peak of the process's anonymous memory, which leaves out mapped files; reading it needs Linux.
+python benchmarks/audit_scale.py
 """
 
 import multiprocessing
-import re
 import tempfile
-import threading
 import time
 from pathlib import Path
 
 import numpy as np
+from heap import Heap
 
 import hf_difficulty as hd
 
@@ -30,21 +27,13 @@ def record(folder: Path, n_rows: int) -> None:
 
 
 def measure(folder: Path) -> tuple[float, float, int]:
-    peak = 0
-
-    def watch() -> None:
-        nonlocal peak
-        while True:
-            peak = max(peak, int(re.findall(r"RssAnon:\s*(\d+)", Path("/proc/self/status").read_text())[0]))
-            time.sleep(0.02)
-
-    threading.Thread(target=watch, daemon=True).start()
+    heap = Heap()
     from_recording, save_report = hd.Audit.from_recording, hd.save_report
     start = time.process_time()
     audit = from_recording(folder / "recording")
     scored = time.process_time()
     save_report(audit, folder / "audit")
-    return scored - start, time.process_time() - start, peak * 1024
+    return scored - start, time.process_time() - start, heap.peak
 
 
 if __name__ == "__main__":

@@ -91,6 +91,7 @@ class Audit:
 
     @property
     def class_names(self) -> list[str]:
+        """The names of the classes, in the order of their indices."""
         return list(self._summary["classes"])
 
     @property

@@ -83,7 +83,7 @@ def _show(console: "Console", facts: dict[str, Any]) -> None:
         ("Text", ", ".join(facts["text_columns"])),
         ("Choices", ", ".join(facts["choice_columns"])),
         ("Image", facts["image_column"]),
-        ("Label", facts["label_column"] or "the majority of the votes"),
+        ("Label", facts["label_column"] or ("the majority of the votes" if facts["votes"] else "none")),
         ("Id", facts["id_column"]),
         ("Votes", facts["votes"] and _votes_in_words(facts["votes"])),
         ("First row", " | ".join(_shortened(text or "") for text in facts["first_row"]["inputs"])),

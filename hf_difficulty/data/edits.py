@@ -1,6 +1,5 @@
 """A choice of a source's rows with some labels replaced, as a table or a `Dataset`."""
 
-import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 
 from ..errors import DifficultyError
 from ._arrow import is_list, strings, take, whole
+from ._dataset import as_dataset
 from .images import image_column
 from .source import Source
 
@@ -64,9 +64,9 @@ class Edit:
 
         table = self.table()
         if self.source.layout != "images":
-            return datasets.Dataset(table, fingerprint=uuid.uuid4().hex)
+            return as_dataset(table)
         table = table.set_column(0, "image", take(image_column(self.source, "image"), self.rows))
-        return datasets.Dataset(table, fingerprint=uuid.uuid4().hex).cast_column("image", datasets.Image())
+        return as_dataset(table).cast_column("image", datasets.Image())
 
     def _new_column(self, name: str) -> pa.Array:
         old = whole(self.source.columns[name])

@@ -31,7 +31,7 @@ class DataOptions:
     unlabelled: tuple[str, ...] = flag((), "LABEL", "Means 'no label', in place of -1, -100 and '-'. '' for none.")
     votes_format: str | None = flag(None, "KIND", "What the votes hold, if unclear: counts, labels or rankings.")
     votes_file: str | None = flag(None, "FILE", "A line for each item, annotator and label; joined on --id.")
-    votes_file_columns: tuple[str, ...] = flag((), "A,B,C", "That file's columns, as ITEM,ANNOTATOR,LABEL.")
+    votes_file_columns: tuple[str, ...] = flag((), "A,B,C", "That file's columns: ITEM,ANNOTATOR,LABEL, and any RANK.")
     eval_text: tuple[str, ...] = flag((), "COLUMN", "Text column of the evaluation data, if it has another name.")
     eval_label: str | None = flag(None, "COLUMN", "Label column of the evaluation data, if it has another name.")
     eval_votes: tuple[str, ...] = flag((), "COLUMN", "Votes column of the evaluation data.")

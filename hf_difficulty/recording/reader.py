@@ -113,6 +113,7 @@ class Recording:
 
     @property
     def folder(self) -> Path:
+        """Where the recording is kept."""
         return self._folder
 
     @property
@@ -122,6 +123,7 @@ class Recording:
 
     @property
     def class_names(self) -> list[str]:
+        """The names of the classes, in the order of their indices."""
         return list(self._manifest.class_names)
 
     @property

@@ -44,7 +44,8 @@ def test_every_value_reads_as_it_did(stored):
 
 def test_the_audit_can_be_shown_and_made_again(stored, tmp_path):
     audit = hd.Audit.open(stored / "audit")
-    assert (hd.save_report(audit, tmp_path / "shown") / "report.html").exists()
+    card = (hd.save_report(audit, tmp_path / "shown") / "README.md").read_text(encoding="utf-8")
+    assert "40 training rows of rows.csv" in card
     assert run_command("report", stored / "audit", "--out", tmp_path / "again") == 0
     again = hd.Audit.open(tmp_path / "again").scores()
     for column in ("row", "id", "text", "label", "votes"):

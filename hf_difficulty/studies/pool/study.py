@@ -73,7 +73,7 @@ def run_pool(
         raise DifficultyError("Give DATA to train a pool on, or --recording once for each run that you have.")
     splits = read_for_training(source, eval_source, reading, options.seed, reporter)
     if "unlabelled" in splits:
-        reporter.note(f"Leaving out {len(splits['unlabelled']):,} training rows without a label.")
+        reporter.note(f"Leaving out {len(splits['unlabelled']):,} rows without a label.")
     return _save(out, train_pool(splits["train"], splits["eval"], out / "runs", options, reporter))
 
 

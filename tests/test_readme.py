@@ -25,6 +25,11 @@ def commands(page):
     return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("hf-difficulty ")]
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 @pytest.fixture
 def model(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -71,8 +76,10 @@ def test_ci_runs_the_readmes_test_line():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_and_flags_exist(page):
-    for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8")):
-        assert (page.parent / target).exists()
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / name if name else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
     known = get_command(app).commands
     for name, *words in commands(page):
         flags = {flag for parameter in known[name].params for flag in (*parameter.opts, *parameter.secondary_opts)}

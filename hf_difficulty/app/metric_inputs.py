@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 from ..data import names
 from ..data._arrow import Column, is_list, is_scalar
 from ..data._wording import listed
-from ..data.ballots import _without_common_ends, read_vote_columns
+from ..data.ballots import read_vote_columns, without_common_ends
 from ..data.classes import Classes, Values, label_key, whole_number
 from ..data.source import Source
 from ..data.tally import tally
@@ -55,6 +56,18 @@ def _depth(column: Column) -> int:
     return len(cell) - len(cell.lstrip("[{"))
 
 
+def in_order(source: Source, classes: Sequence[str]) -> Source:
+    """Put columns of scores in the order of the `classes` that their headings name, or else of their numbers."""
+    headings, keys = list(source.columns), list(map(label_key, classes))
+    for spelled in (headings, without_common_ends(headings)):
+        by_key = dict(zip(map(label_key, spelled), headings, strict=True))
+        if len(headings) == len(keys) and by_key.keys() == set(keys):
+            return replace(source, table=source.table.select([by_key[key] for key in keys]))
+    if len({re.sub(r"\d+", "0", name) for name in headings}) == 1:  # `p1, p10, p2`, as sorting by name leaves them
+        headings.sort(key=lambda name: list(map(int, re.findall(r"\d{1,18}", name))))
+    return replace(source, table=source.table.select(headings))
+
+
 def read_scores(source: Source) -> NDArray[np.float64]:
     """One column of lists, or else the columns side by side."""
     arrays = [_numbers(column, name) for name, column in source.columns.items()]
@@ -84,6 +97,7 @@ def _parse(cell: str) -> Any:
     cell = unicodedata.normalize("NFKC", cell).replace("\u2212", "-").strip()
     if not cell.startswith("["):
         return float(cell.removesuffix("%").replace(",", ".")) / (100 if cell.endswith("%") else 1)
+    cell = re.sub(r"np\.float\d+\(([^()]*)\)", r"\1", cell)
     if ";" in cell:
         cell = cell.replace(",", ".").replace(";", ",")
     elif "," not in cell:
@@ -99,7 +113,7 @@ def choose_classes(given: Sequence[str], predictions: Source | None, n_classes: 
         return Classes(given, declared=bool(given), closed=bool(given))
     if not any(map(_depth, predictions.columns.values())):
         spelled = _spellings(truth)
-        for headings in (list(predictions.columns), _without_common_ends(list(predictions.columns))):
+        for headings in (list(predictions.columns), without_common_ends(list(predictions.columns))):
             if spelled & set(map(label_key, headings)) or all(map(str.isdecimal, headings)):
                 return Classes(headings, declared=True, closed=True)
     return Classes(map(str, range(n_classes)), declared=True, closed=True)
@@ -108,7 +122,7 @@ def choose_classes(given: Sequence[str], predictions: Source | None, n_classes: 
 def _spellings(truth: Source) -> set[str]:
     """The words in labels or votes, and in their headings, that may be names of classes."""
     headings = list(truth.columns)
-    words = {*headings, *_without_common_ends(headings)}
+    words = {*headings, *without_common_ends(headings)}
     for column in truth.columns.values():
         cells = pc.list_flatten(column) if is_list(column) else column
         if is_scalar(cells):

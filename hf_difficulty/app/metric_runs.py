@@ -13,7 +13,7 @@ import pyarrow as pa
 from .._metric_path import metric_path
 from ..errors import DifficultyError
 from .cautions import collected_cautions
-from .metric_inputs import Kind, choose_classes, read_scores, read_truth
+from .metric_inputs import Kind, choose_classes, in_order, read_scores, read_truth
 from .uploads import Columns
 
 _CALIBRATION = "calibration_"
@@ -113,14 +113,18 @@ def _read_inputs(
     for name in metric.inputs.keys() - sources.keys():
         if metric.parameters[name].default is inspect.Parameter.empty and not name.startswith(_CALIBRATION):
             raise DifficultyError(f"Choose the columns that hold the {name}.")
-    arguments = {name: read_scores(source) for name, source in sources.items() if "scores" in metric.inputs[name]}
+    class_names = class_names or columns.classes
+    scored = {
+        name: in_order(source, class_names) for name, source in sources.items() if "scores" in metric.inputs[name]
+    }
+    arguments = {name: read_scores(source) for name, source in scored.items()}
     if flat := [name for name, scores in arguments.items() if scores.ndim < 2]:
         raise DifficultyError(f"The {flat[0]} need a column for each class, or one column of lists.")
     n_classes = arguments["predictions"].shape[-1] if "predictions" in arguments else None
 
     notes: list[str] = []
     for name in [name for name in sources if name not in arguments]:
-        classes = choose_classes(class_names or columns.classes, sources.get("predictions"), n_classes, sources[name])
+        classes = choose_classes(class_names, scored.get("predictions"), n_classes, sources[name])
         try:
             arguments[name] = read_truth(sources[name], metric.inputs[name], classes)
         except DifficultyError as error:

@@ -4,6 +4,7 @@ import re
 import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 from typing import Self
 
@@ -15,7 +16,7 @@ from .. import measures
 from ..audit import Audit
 from ..data import DataOptions, names
 from ..data._arrow import Column, as_text, distinct, is_scalar
-from ..data._wording import counted
+from ..data._wording import counted, listed, without_flags
 from ..data.decoding import is_compressed
 from ..data.long_table import match_ids, read_long_table
 from ..data.opening import open_source
@@ -38,7 +39,8 @@ class Columns:
     @classmethod
     def of_files(cls, paths: Sequence[Path], max_bytes: int) -> Self:
         sources = [_one_row_an_item(_open(path, max_bytes)) for path in paths]
-        sources[1:] = [_in_order_of(sources[0], source) for source in sources[1:]]
+        firsts: dict[bool, Source] = {}  # Calibration rows are other rows, whatever their ids.
+        sources = [_in_order_of(firsts.setdefault("calib" in each.name.lower(), each), each) for each in sources]
         if len({source.name for source in sources}) < len(sources):
             raise DifficultyError("Two of the files have the same name; rename one.")
         by_name = {
@@ -93,13 +95,8 @@ def _open(path: Path, max_bytes: int) -> Source:
         source = open_source(path, DataOptions())
     except DifficultyError as error:
         fix = "; save the table alone as .xlsx, or as CSV in UTF-8."
-        raise DifficultyError(_without_flags(str(error), fix)) from error
-    return replace(source, notes=tuple(_without_flags(note, ".") for note in source.notes))
-
-
-def _without_flags(message: str, ending: str) -> str:
-    """The readers close with a flag of the command line, which the app lacks."""
-    return re.sub(r"(,? or give|; give its|; choose one with|;) --\w[^;]*$", ending, message)
+        raise DifficultyError(without_flags(str(error), fix)) from error
+    return replace(source, notes=tuple(without_flags(note) for note in source.notes))
 
 
 def _size(path: Path) -> int:
@@ -116,21 +113,27 @@ def _one_row_an_item(source: Source) -> Source:
     """Gather a table that has a line for each item, annotator and label."""
     if not _is_long(source):
         return source
-    ballots, items = read_long_table(source, ())
+    ballots, items, notes = read_long_table(source, ())
     codes = ballots.labels.codes
     cast = np.flatnonzero(codes >= 0)
     cast = cast[np.argsort(ballots.items[cast], kind="stable")]
     offsets = np.searchsorted(ballots.items[cast], np.arange(len(items) + 1)).astype(np.int32)
     votes = pa.ListArray.from_arrays(offsets, pa.array(ballots.labels.spellings, pa.string()).take(codes[cast]))
     note = f"Gathered the {len(cast):,} votes of {source.name} into {len(items):,} items."
-    return replace(source, table=pa.table({"id": items, "voted_labels": votes}), notes=(*source.notes, note))
+    table = pa.table({"id": items, "voted_labels": votes})
+    return replace(source, table=table, notes=(*source.notes, *map(without_flags, notes), note))
 
 
 def _is_long(source: Source) -> bool:
     if source.has_header:
-        people = [name for name in source.columns if names.ANNOTATOR.search(names.name_key(name))]
-        ids = _ids(source)
-        return len(people) == 1 and ids is not None and len(ids.unique()) < len(ids) and not source.named("rank")
+        has_scores = any(re.search(r"prob|logit|^p[\W_\d]", name, re.IGNORECASE) for name in source.columns)
+        ids = (_ids(source, name) for name in _id_columns(source))
+        items_recur = any(len(each.unique()) < len(each) for each in ids)
+        return (
+            sum(map(names.is_annotator, source.columns)) == 1
+            and items_recur
+            and not (has_scores or source.named("rank"))
+        )
     if len(source.columns) != 3:
         return False
     # Without names to go by: items that recur, each time with another person, who is not a number.
@@ -140,20 +143,40 @@ def _is_long(source: Source) -> bool:
     return are_names and 1.5 * len(items) <= len(source) <= 1.1 * n_pairs
 
 
-def _ids(source: Source) -> pa.Array | None:
-    found = [name for name in source.named(*names.ITEMS) if is_scalar(source.columns[name])]
-    return pc.utf8_trim_whitespace(as_text(source.columns[found[0]])) if found else None
+def _id_columns(source: Source) -> list[str]:
+    found = [*source.named(*names.ITEMS), *filter(names.is_id, source.columns)]
+    return [name for name in found if is_scalar(source.columns[name]) and not names.is_annotator(name)]
+
+
+def _ids(source: Source, name: str) -> pa.Array:
+    return pc.utf8_trim_whitespace(as_text(source.columns[name]))
+
+
+def _ids_to_match(first: Source, other: Source) -> tuple[pa.Array, pa.Array] | None:
+    """Columns of one name if there are any. Without a header, the first of several columns may hold ids."""
+    ours, theirs = (_id_columns(each) if each.has_header else list(each.columns)[:-1][:1] for each in (first, other))
+    for a, b in sorted(product(ours, theirs), key=lambda pair: key_of(pair[0]) != key_of(pair[1])):
+        wanted, ids = _ids(first, a), _ids(other, b)
+        if len(ids.unique()) == len(ids) and 2 * len(wanted.unique()) > len(wanted):
+            return wanted, ids
+    return None
 
 
 def _in_order_of(first: Source, other: Source) -> Source:
-    """Match the rows of two files by id, where `other` has each id of `first`."""
-    wanted, ids = _ids(first), _ids(other)
-    if wanted is None or ids is None or wanted.equals(ids):
+    """Match the rows of two files by id, where `other` has the ids of `first`."""
+    pair = None if other is first else _ids_to_match(first, other)
+    if other is first or (pair and pair[0].equals(pair[1])):
         return other
-    positions, notes = match_ids(wanted, ids, other.name)
-    if (positions < 0).any() or len(ids.unique()) < len(ids):
-        note = f"The ids of {other.name} are not those of {first.name}, so its rows are taken in their own order."
+    positions, notes = match_ids(*pair, other.name) if pair else (np.full(len(first), -1), [])
+    missing = np.flatnonzero(positions < 0)
+    if pair is None or 2 * len(missing) >= len(first):
+        note = f"No ids match the rows of {other.name} to those of {first.name}, so they are taken in their own order."
         return replace(other, notes=(*other.notes, note))
+    if len(missing):
+        ids = listed(pair[0].take(missing[:10]).to_pylist())
+        raise DifficultyError(
+            f"{other.name} lacks {counted(len(missing), 'id')} of {first.name} ({ids}); add or remove those rows."
+        )
     note = f"Matched the rows of {other.name} to those of {first.name} by id."
     if n_others := len(other) - len(np.unique(positions)):
         notes.append(f"Left out {counted(n_others, 'row')} of {other.name} whose id is not in {first.name}.")

@@ -95,7 +95,7 @@ def untouched_splits(parts: Sequence[Audited]) -> dict[str, Edit]:
 def _by_fingerprint(data: Any, provenance: dict[str, Any], splits: tuple[str, ...]) -> Audited:
     kept = DataOptions(**provenance["options"])
     # The same content may come saved in another way, to which the options for the format do not apply.
-    resaved = replace(kept, delimiter=None, encoding=None, header_row=None, quotes=None, sheet=None)
+    resaved = replace(kept, delimiter=None, encoding=None, header_row=None, footer_rows=None, quotes=None, sheet=None)
     faults = []
     for options in dict.fromkeys((kept, resaved)):
         try:

@@ -3,24 +3,21 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..data._arrow import as_text, is_scalar, take, to_integers
+from ..data._arrow import take, to_integers
 from ..data._wording import counted, listed
 from ..data.classes import label_key, whole_number
-from ..data.inputs import with_unix_newlines
 from ..data.long_table import id_number
 from ..data.names import name_key
-from ..data.opening import open_source
-from ..data.options import DataOptions
-from ..data.spreadsheet import restore
 from ..errors import DifficultyError
 from .result import Audit
+from .sheets import Sheet, read_cells
 
 _WORDS = {
     "accept": "accept",
@@ -55,10 +52,17 @@ def read_decisions(
     Args:
         spellings: Other names for the classes, such as the numbers that the data uses for them.
     """
-    lines = _read_lines(audit, path)
-    classes = _ClassFinder(audit.class_names, spellings or {}, path.name)
+    sheet = _read_review(audit, path)
+    lines = [dict(zip(sheet.columns, row, strict=True)) for row in zip(*sheet.columns.values(), strict=True)]
+    classes = ClassFinder(audit.class_names, spellings or {}, path.name)
     located = _locate(audit, lines, path.name)
-    notes = _check_texts(audit, located, path.name)
+    notes = [*sheet.notes, *_check_texts(audit, located, path.name)]
+    if n_lost := len(lines) - len(located):
+        notes.append(f"Passed over {counted(n_lost, 'line')} of {path.name} with no decision and no row of the audit.")
+    if "new_label" not in sheet.columns:
+        notes.append(f"{path.name} has no column headed new_label, so only edits of its label column count.")
+    if not sheet.has_header:
+        _check_suggestions(located, path.name)
     decisions: dict[tuple[str, int], Decision] = {}
     n_without_suggestion = 0
     for line, split, scores in located:
@@ -88,36 +92,19 @@ def read_decisions(
     return [each for each in decisions.values() if each.new_label != (each.scores["label"] or "")], notes
 
 
-def read_cells(path: Path, wanted: Sequence[str], n_later: int) -> dict[str, list[str]]:
-    """Those of the `wanted` columns that an edited sheet still has, however their headings are spelled.
-
-    A sheet that lost its header is read by position, if it still has just these columns and the `n_later` after them.
-    """
-    source = open_source(path, DataOptions(text=tuple(wanted)))
-    scalars = {name: column for name, column in source.columns.items() if is_scalar(column)}
-    by_key = {name_key(name.rpartition(".")[2]): column for name, column in reversed(scalars.items())}
-    by_key |= {name_key(restore(name)): column for name, column in reversed(scalars.items())}
-    if not source.has_header and len(scalars) == len(wanted) + n_later:
-        by_key = dict(zip(map(name_key, wanted), scalars.values(), strict=False))
-    found = {name: by_key[name_key(name)] for name in wanted if name_key(name) in by_key}
-    return {
-        name: [restore(cell).strip() for cell in with_unix_newlines(as_text(column)).to_pylist()]
-        for name, column in found.items()
-    }
-
-
-def _read_lines(audit: Audit, path: Path) -> list[Line]:
+def _read_review(audit: Audit, path: Path) -> Sheet:
     ids = ["id"] * any("id" in audit._table(split).column_names for split in audit.splits)
     wanted = ("split", "row", *ids, *audit.text_columns, "label", "suggested_label", "new_label")
-    columns = read_cells(path, wanted, _N_SCORES_SHOWN)
+    sheet = read_cells(path, wanted, _N_SCORES_SHOWN)
+    columns = sheet.columns
     if not columns.keys() & {"new_label", "label"}:
         raise DifficultyError(f"{path.name} has no new_label column; put it back, with its heading.")
     if not columns.keys() & {"row", "id", *audit.text_columns}:
         raise DifficultyError(f"{path.name} has no row column, nor ids or texts to find the rows by; put it back.")
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    return sheet
 
 
-class _ClassFinder:
+class ClassFinder:
     """Reads a typed cell. A class's name comes before a word such as `drop`; `!drop` is always the word."""
 
     def __init__(self, names: list[str], spellings: Mapping[str, str], file_name: str) -> None:
@@ -193,6 +180,13 @@ def _locate(audit: Audit, lines: list[Line], file_name: str) -> list[tuple[Line,
     if not located:
         raise DifficultyError(f"No line of {file_name} points to one row of this audit; check --review.")
     return located
+
+
+def _check_suggestions(located: list[tuple[Line, str, Scores]], file_name: str) -> None:
+    """Without a header, moved columns would pass the suggestions off as decisions."""
+    pairs = ((line["suggested_label"], scores["suggested_label"]) for line, _, scores in located)
+    if any(label_key(cell) != label_key(suggested or "") for cell, suggested in pairs):
+        raise DifficultyError(f"{file_name} has no header, and its columns seem to have moved; put the header back.")
 
 
 def _check_texts(audit: Audit, located: list[tuple[Line, str, Scores]], file_name: str) -> list[str]:

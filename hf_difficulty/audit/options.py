@@ -12,7 +12,7 @@ class SelectOptions:
 
     verdict: tuple[str, ...] = flag((), "NAME", "Keep the rows with this verdict; repeat it.")
     without: tuple[str, ...] = flag((), "NAME", "Leave out the rows with this verdict; repeat it.")
-    region: tuple[str, ...] = flag((), "NAME", "Keep this region of the data map: easy, ambiguous or hard.")
+    region: tuple[str, ...] = flag((), "NAME", "Keep this region of the map: easy, ambiguous or hard; repeat it.")
     by: str | None = flag(None, "SCORE", "Rank by this score, highest first.")
     lowest: bool = flag(False, None, "Rank the lowest first.")
     top: int | None = flag(None, "N", "Keep this many rows; at random without --by.")

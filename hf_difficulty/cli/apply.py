@@ -12,7 +12,7 @@ def command(
         Path | None, typer.Option(metavar="FILE", help="The edited review. Default: the one in AUDIT_DIR.")
     ] = None,
     split: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Of a dataset with splits, correct just train or eval.")
+        str | None, typer.Option(metavar="NAME", help="Correct only this split of the audit, such as eval.")
     ] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a file at --out.")] = False,
 ) -> None:

@@ -1,6 +1,12 @@
 """Small pieces of messages."""
 
+import re
 from collections.abc import Iterable
+
+
+def without_flags(message: str, ending: str = ".") -> str:
+    """A reader's message without the flag that closes it, for a file to which the flags do not apply."""
+    return re.sub(r"(,? or give|; give its|; choose one with|;) --\w[^;]*$", ending, message)
 
 
 def counted(amount: int, noun: str) -> str:

@@ -254,7 +254,7 @@ def _side_by_side(cells: _Cells, classes: Classes, form: str | None) -> Ballots 
     headings, where = cells.headings, cells.where
     if not headings:
         raise DifficultyError(f"All of {where} are empty; check --votes.")
-    short = _without_common_ends(headings)
+    short = without_common_ends(headings)
     people = tuple(name.rpartition(".")[2] for name in headings)
     people = people if len(set(people)) == len(people) else tuple(headings)
     are_scalars = all(map(is_scalar, cells.columns))
@@ -298,7 +298,7 @@ def _side_by_side(cells: _Cells, classes: Classes, form: str | None) -> Ballots 
     return Ballots(cells.rows, values, cells.places, people)
 
 
-def _without_common_ends(headings: list[str]) -> list[str]:
+def without_common_ends(headings: list[str]) -> list[str]:
     """`cat` and `dog` from `n_cat_votes` and `n_dog_votes`."""
     words = [re.split(r"([_. ]+)", heading) for heading in headings]
     most = min(map(len, words)) - 1

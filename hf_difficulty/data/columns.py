@@ -210,9 +210,8 @@ class RoleFinder:
         return found[0] if found else None
 
     def _choices(self, label: str | None, *, guess_unnamed: bool) -> tuple[str, ...]:
-        found = [
-            name for name in self._free(self.source.named(*names.CHOICE_LISTS)) if is_list(self.source.columns[name])
-        ]
+        named = {name: self.source.columns[name] for name in self._free(self.source.named(*names.CHOICE_LISTS))}
+        found = [name for name, column in named.items() if is_list(column) and not column.type.value_type.num_fields]
         families: dict[str, list[tuple[str, str]]] = {}
         for name in self._free():
             if match := names.CHOICE.fullmatch(name_key(name.rpartition(".")[2])):

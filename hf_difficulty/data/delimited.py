@@ -20,7 +20,7 @@ from ..errors import DifficultyError
 from ._arrow import Column, strings
 from ._wording import counted
 from .decoding import Text, format_suffix
-from .grid import SAMPLE_ROWS, Heading, find_heading, make_table
+from .grid import SAMPLE_ROWS, Heading, confirmed, find_heading, make_table
 from .limits import check_gaps
 from .options import DataOptions
 from .source import Source
@@ -64,7 +64,9 @@ def read_delimited(text: Text, path: Path, options: DataOptions) -> Source:
         with suppress(pa.ArrowInvalid):
             # Uneven rows speak for line breaks inside quoted cells, unless the quotes of a TSV do not even pair up.
             source = _read(text, sample, path, bare, options, even_rows_only=fault is None or delimiter != "\t")
-            if fault is not None or source.layout.title.count('"') % 2 == 0:
+            title = source.layout.title
+            body = text.data[len(title.encode()) :]
+            if fault is not None or (title.count('"') % 2 == 0 and _quotes_may_be_text(body, delimiter)):
                 note = f"The quotes in {path.name} were read as part of the text; --quotes sets this."
                 return replace(source, notes=(*source.notes, note))
     if fault is not None:
@@ -159,7 +161,8 @@ def _read(
         reader = dialect.reader(io.StringIO(str(body, "utf-8"), newline=""))
         cells = list(_even_rows(reader, heading, title_lines, path.name, notes))
         columns = [strings(column) for column in zip(*cells, strict=True)]
-    table, records, table_notes = make_table(columns, heading, path.name)
+    heading = confirmed(heading, columns)
+    table, records, table_notes = make_table(columns, heading, path.name, options.footer_rows)
     dialect = replace(dialect, records=records)
     return Source(path.name, table, path, dialect, heading.header is not None, notes=(*notes, *table_notes))
 

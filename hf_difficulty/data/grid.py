@@ -1,6 +1,5 @@
 """Finding the table in the cells of a text table or a workbook: title, header, empty rows and totals."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,27 +10,30 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ..errors import DifficultyError
-from ._arrow import Column, distinct, take, to_integers
+from ._arrow import Column, take, to_integers
 from ._wording import counted, listed
 from .limits import MAX_COLUMNS, check_limit
-from .names import TOTALS, is_known, name_key
+from .names import is_known, name_key
 from .options import DataOptions
+from .totals import NUMBER, total_words
 
 SAMPLE_ROWS = 1000
 _MOST_TITLE_ROWS = 30
-_MOST_TOTALS = 3
-_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
 
 Rows = Sequence[Sequence[str]]
 
 
 @dataclass(frozen=True)
 class Heading:
-    """Where a table begins: the index of its first row, which is its header if it has one."""
+    """Where a table begins: the index of its first row, which is its header if it has one.
+
+    A header is doubtful if it was guessed and might be a row of data.
+    """
 
     start: int
     header: tuple[str, ...] | None
     width: int
+    is_doubtful: bool = False
 
 
 def find_heading(rows: Rows, name: str, options: DataOptions) -> Heading:
@@ -52,13 +54,38 @@ def find_heading(rows: Rows, name: str, options: DataOptions) -> Heading:
         start, has_header = options.header_row - 1, True
     else:
         raise DifficultyError(f"Row {options.header_row} of {name} is empty, so it cannot be the --header-row.")
-    return Heading(start, tuple(rows[start]), len(rows[start])) if has_header else Heading(start, None, width)
+    if not has_header:
+        return Heading(start, None, width)
+    is_sure = options.header_row is not None or _is_surely_header([cells[i] for i in filled if i >= start], options)
+    return Heading(start, tuple(rows[start]), len(rows[start]), is_doubtful=not is_sure)
+
+
+def _is_surely_header(rows: Rows, options: DataOptions) -> bool:
+    """Whether the first row has words above numbers, or known names and nothing that looks like data."""
+    columns = [(top, rest) for top, *rest in zip(*rows, strict=False) if top]
+    if any(not NUMBER.fullmatch(top) and all(map(NUMBER.fullmatch, rest)) for top, rest in columns):
+        return True
+    keys = {name_key(name) for name in rows[0] if is_known(name) or name_key(name) in _asked_for(options)}
+    return len(keys) > 1 or (len(keys) == 1 and all(_could_be_name(top) and top not in rest for top, rest in columns))
+
+
+def confirmed(heading: Heading, columns: Sequence[Column]) -> Heading:
+    """A doubtful header of unknown names is data after all if, beyond the first rows, only some of them recur."""
+    if not heading.is_doubtful or len(columns[0]) <= SAMPLE_ROWS or any(map(is_known, heading.header or ())):
+        return heading
+    words = (column for column in columns if (cell := column[0].as_py().strip()) and not NUMBER.fullmatch(cell))
+    repeats = {int(to_integers(pc.equal(column, column[0])).sum()) for column in words}
+    return Heading(heading.start, None, heading.width) if len(repeats) > 1 else heading
+
+
+def _asked_for(options: DataOptions) -> set[str]:
+    keys = {name_key(name) for name in (*options.text, *options.choices, options.label or "") if name}
+    return {key for key in keys if not key.isdecimal()}
 
 
 def _guess_start(rows: Rows, first_gap: int, width: int, options: DataOptions) -> tuple[int, bool]:
     """The table's first row among the filled `rows`, and whether it is a header. An empty row precedes `first_gap`."""
-    asked_for = {name_key(name) for name in (*options.text, *options.choices, options.label or "") if name}
-    asked_for = {key for key in asked_for if not key.isdecimal()}
+    asked_for = _asked_for(options)
     seen = Counter((column, cell.casefold()) for row in rows for column, cell in enumerate(row))
 
     def new_cells(index: int) -> list[str]:
@@ -79,7 +106,7 @@ def _guess_start(rows: Rows, first_gap: int, width: int, options: DataOptions) -
             below = rows[index + 1 :]
             has_row_numbers = not rows[index][0] and all(row[0] for row in below)
             heads_fractions = all(any(map(_is_fraction, row)) for row in below[:10])
-            return has_row_numbers or heads_fractions or not all(map(_NUMBER.fullmatch, below[0]))
+            return len(names) > 3 or has_row_numbers or heads_fractions or not all(map(NUMBER.fullmatch, below[0]))
         return len(new_cells(index)) == len(names) and all(map(_could_be_name, names))
 
     # A title fills few cells, so the header is at the latest the first row that fills more.
@@ -87,7 +114,7 @@ def _guess_start(rows: Rows, first_gap: int, width: int, options: DataOptions) -
     first_wide = next(
         (index for index in top if len(rows[index]) == width and sum(map(bool, rows[index])) > 2), top[-1]
     )
-    best = max(top[: first_wide + 1], key=known_names)
+    best = max(top[: first_wide + 1], key=lambda index: (known_names(index), index == first_gap))
     if known_names(best) and is_header(best):
         return best, True
     if 0 < first_gap < len(top) and (is_header(first_gap) or all(len(row) != width for row in rows[:first_gap])):
@@ -104,14 +131,16 @@ def _guess_start(rows: Rows, first_gap: int, width: int, options: DataOptions) -
 
 
 def _is_fraction(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell)) and not cell.lstrip("+-").isdecimal()
+    return bool(NUMBER.fullmatch(cell)) and not cell.lstrip("+-").isdecimal()
 
 
 def _could_be_name(cell: str) -> bool:
-    return len(cell.split()) <= 4 and not _NUMBER.fullmatch(cell) and not cell.endswith((".", "!"))
+    return len(cell.split()) <= 4 and not NUMBER.fullmatch(cell) and not cell.endswith((".", "!"))
 
 
-def make_table(columns: Sequence[Column], heading: Heading, name: str) -> tuple[pa.Table, NDArray[np.int64], list[str]]:
+def make_table(
+    columns: Sequence[Column], heading: Heading, name: str, n_footer_rows: int | None
+) -> tuple[pa.Table, NDArray[np.int64], list[str]]:
     """Name the columns of a grid that begins at its heading, and leave out the rows that hold no data.
 
     Returns:
@@ -125,9 +154,8 @@ def make_table(columns: Sequence[Column], heading: Heading, name: str) -> tuple[
         if is_header[1:].any():
             is_header &= to_integers(pc.equal(column, column[0])).astype(bool)
     kept = np.flatnonzero(~is_empty & ~is_header)
-    totals: list[str] = []
-    while len(kept) > 2 and len(totals) < _MOST_TOTALS and (word := _total_word(columns, kept)):
-        totals, kept = [word, *totals], kept[:-1]
+    totals = total_words(columns, kept) if n_footer_rows is None else []
+    kept = kept[: max(len(kept) - (n_footer_rows or len(totals)), 0)]
     table = pa.Table.from_arrays(list(columns), _column_names(heading.header or ("",) * len(columns)))
     is_one_run = len(kept) and kept[-1] - kept[0] == len(kept) - 1
     table = table.slice(int(kept[0]), len(kept)) if is_one_run else take(table, kept)
@@ -138,7 +166,7 @@ def make_table(columns: Sequence[Column], heading: Heading, name: str) -> tuple[
     if heading.header is None:
         notes.append(f"{name} has no header, so its columns are column1, column2 and so on; --header-row sets one.")
     headings = Counter(filter(None, map(str.strip, heading.header or ())))
-    if headings and all(map(str.isdecimal, headings)):
+    if heading.is_doubtful:
         notes.append(f"Read the row {listed(headings)} as the header of {name}; --header-row 0 reads it as data.")
     if repeated := [cell for cell, count in headings.items() if count > 1]:
         notes.append(f"Several columns of {name} are headed {listed(repeated)}; that name means the first.")
@@ -147,31 +175,11 @@ def make_table(columns: Sequence[Column], heading: Heading, name: str) -> tuple[
     if is_header[1:].any():
         notes.append(f"Skipped {counted(int(is_header[1:].sum()), 'repeated header')} in {name}.")
     if totals:
-        notes.append(f"Skipped {counted(len(totals), 'row')} of totals at the foot of {name}: {listed(totals)}.")
+        rows = counted(len(totals), "row")
+        notes.append(f"Skipped {rows} of totals at the foot of {name}: {listed(totals)}; --footer-rows sets this.")
+    if n_footer_rows:
+        notes.append(f"Skipped {counted(n_footer_rows, 'row')} at the foot of {name}.")
     return table, kept, notes
-
-
-def _total_word(columns: Sequence[Column], rows: NDArray[np.int64]) -> str | None:
-    """The word, such as `Total`, that marks the last of `rows` as a summary of the others, if it is one.
-
-    A text may be that word too. So the rest of the row must be numbers and gaps, and unlike the rows above.
-    """
-    cells = [column[int(rows[-1])].as_py().strip() for column in columns]
-    word, *numbers = filter(None, cells)
-    if name_key(re.sub(r":\s*\d.*", "", word)) not in TOTALS or not all(map(_NUMBER.fullmatch, numbers)):
-        return None
-    for cell, column in zip(cells, columns, strict=True):
-        if not cell and column[int(rows[-2])].as_py().strip():
-            return str(word)
-        if _NUMBER.fullmatch(cell):
-            above = map(str.strip, distinct(take(column, rows[:-1]))[0])
-            if _size(cell) > 1 + max(map(_size, filter(_NUMBER.fullmatch, above)), default=0):
-                return str(word)
-    return None
-
-
-def _size(number: str) -> float:
-    return abs(float(number.replace(",", ".")))
 
 
 def _column_names(header: Sequence[str]) -> list[str]:

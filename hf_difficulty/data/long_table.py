@@ -21,8 +21,8 @@ from .source import Source
 
 def read_long_table(
     source: Source, given: tuple[str, ...], id_column: str | None = None
-) -> tuple[Ballots, NDArray[np.str_]]:
-    """The ballots, and the id of each item in order of first appearance. A `rank` column makes them rankings."""
+) -> tuple[Ballots, NDArray[np.str_], list[str]]:
+    """The ballots, each item's id in order of first appearance, and notes. A `rank` column makes them rankings."""
     item, annotator, label = _columns(source, given[:3], id_column)
     rank = [source.find(name, "--votes-file-columns") for name in given[3:]] or source.named("rank")
     ids, items = distinct(pc.utf8_trim_whitespace(as_text(source.columns[item])))
@@ -38,7 +38,12 @@ def read_long_table(
         if len(numbers) < len(ranks.spellings) or (ranks.codes < 0).any():
             raise DifficultyError(f"Column {rank[0]!r} of {source.name} must hold a whole number in every row.")
         ballots = replace(ballots, ranks=ranks.mapped(numbers))
-    return ballots, id_array(ids, source.name)
+    is_plain = (
+        source.has_header and _item_candidates(source, id_column) == [item] and names.is_annotator(annotator or "")
+    )
+    people = f"{annotator!r} as the annotator " if annotator else "no annotator "
+    note = f"Took {item!r} as the item ({len(ids):,} of them), {people}and {label!r} as the label of {source.name}"
+    return ballots, id_array(ids, source.name), [f"{note}; --votes-file-columns sets this."] * (not (given or is_plain))
 
 
 def join(ballots: Ballots, item_ids: NDArray[np.str_], row_ids: NDArray[np.str_]) -> tuple[Ballots, list[str]]:
@@ -86,6 +91,23 @@ def id_number(id_: str) -> int | None:
     return int(match[1]) if match else None
 
 
+def _item_candidates(source: Source, id_column: str | None) -> list[str]:
+    named = [name for key in (name_key(id_column or ""), *names.ITEMS) for name in source.named(key)]
+    others = [name for name in source.columns if names.is_id(name) and not names.is_annotator(name)]
+    return [name for name in dict.fromkeys([*named, *others]) if is_scalar(source.columns[name])]
+
+
+def _item(source: Source, candidates: list[str], within: list[str]) -> str | None:
+    """The first column whose values recur, as a vote's own id does not, but seldom with the same values `within`."""
+    if len(candidates) > 1:
+        for name in candidates:
+            codes = [distinct(source.columns[each])[1] for each in (name, *within)]
+            n_combinations = np.unique(codes, axis=1).shape[1]
+            if codes[0].max() + 1 < len(source) and (not within or len(source) < 1.5 * n_combinations):
+                return name
+    return candidates[0] if candidates else None
+
+
 def _columns(source: Source, given: tuple[str, ...], id_column: str | None) -> tuple[str, str | None, str]:
     option = "--votes-file-columns"
     scalars = [name for name, column in source.columns.items() if is_scalar(column)]
@@ -94,10 +116,10 @@ def _columns(source: Source, given: tuple[str, ...], id_column: str | None) -> t
     elif not source.has_header:
         found = scalars
     else:
-        item_keys = (name_key(id_column or ""), *names.ITEMS)
-        item = next((name for key in item_keys for name in source.named(key)), None)
         label = next((name for key in names.VOTES for name in source.named(key)), None)
-        people = [name for name in scalars if names.ANNOTATOR.search(name_key(name)) and name not in (item, label)]
+        people = [name for name in scalars if names.is_annotator(name) and name != label]
+        item = _item(source, _item_candidates(source, id_column), people[:1] + source.named("rank"))
+        people = [name for name in people if name != item]
         rest = [name for name in scalars if name not in (item, label, *people)]
         if len(scalars) == 3 and len(rest) == 1:  # Two names are known, so the third column is what is left.
             item, label, people = item or rest[0], label or rest[0], people or rest

@@ -38,7 +38,7 @@ VOTES = ("label", "vote", "rating", "answer", "annotation", "judgement", "judgme
 
 WORDS = ("word", "words", "phrase", "phrases", "term", "terms")
 TOTALS = (
-    *("total", "totals", "grandtotal", "subtotal", "sum", "count", "average", "mean"),
+    *("total", "totals", "grandtotal", "subtotal", "sum", "count", "average", "mean", "all", "totalresult"),
     *("summe", "gesamt", "ergebnis", "gesamtergebnis", "mittelwert"),
     *("totalgénéral", "totale", "totaal", "suma", "合计", "合計"),
 )
@@ -54,5 +54,14 @@ def name_key(name: str) -> str:
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold()) or name.strip()
 
 
+def is_annotator(name: str) -> bool:
+    return bool(ANNOTATOR.search(name_key(name)))
+
+
+def is_id(name: str) -> bool:
+    """Whether a heading is one such as `text_id`, `imageId` or `Sentence ID`."""
+    return bool(re.search(r"[\W_][iI][dD]$|[a-z]I[dD]$", name))
+
+
 def is_known(name: str) -> bool:
-    return name_key(name) in _KNOWN
+    return name_key(name) in _KNOWN or (is_id(name) and " " not in name)

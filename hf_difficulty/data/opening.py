@@ -5,6 +5,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import count
@@ -24,7 +25,7 @@ from .json_records import read_json
 from .names import EVALUATION_SPLITS, TRAINING_SPLITS
 from .options import DataOptions
 from .source import Source
-from .workbook import read_workbook
+from .workbook import SheetLayout, read_workbook
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx", *JSON_SUFFIXES)
@@ -47,6 +48,18 @@ def open_source(source: Any, options: DataOptions, *, evaluation: bool = False) 
     _check_rows(len(opened), opened.name)
     _check_columns(opened.table.schema, opened.name)
     return opened
+
+
+def open_sheets(path: Path, options: DataOptions) -> list[Source]:
+    """A file's table; of a workbook, that of each sheet which holds one, the likeliest first and each named."""
+    first = open_source(path, options)
+    if not isinstance(first.layout, SheetLayout) or not first.layout.other_sheets:
+        return [first]
+    sheets = []
+    for name in (first.layout.sheet, *first.layout.other_sheets):
+        with suppress(DifficultyError):
+            sheets.append(replace(open_source(path, replace(options, sheet=name)), name=f"{path.name} ({name})"))
+    return sheets
 
 
 def _open(source: Any, options: DataOptions) -> Source | Splits:

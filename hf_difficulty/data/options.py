@@ -32,6 +32,7 @@ class DataOptions:
     votes_format: str | None = flag(None, "KIND", "What the votes hold, if unclear: counts, labels or rankings.")
     votes_file: str | None = flag(None, "FILE", "A line for each item, annotator and label; joined on --id.")
     votes_file_columns: tuple[str, ...] = flag((), "A,B,C", "That file's columns: ITEM,ANNOTATOR,LABEL, and any RANK.")
+    votes_file_sheet: str | None = flag(None, "NAME", "Its sheet. Default: the first with a column of annotators.")
     eval_text: tuple[str, ...] = flag((), "COLUMN", "Text column of the evaluation data, if it has another name.")
     eval_label: str | None = flag(None, "COLUMN", "Label column of the evaluation data, if it has another name.")
     eval_votes: tuple[str, ...] = flag((), "COLUMN", "Votes column of the evaluation data.")
@@ -42,6 +43,7 @@ class DataOptions:
     delimiter: str | None = flag(None, "CHARACTER", "Cell separator of a text table, such as ';' or 'tab'.")
     encoding: str | None = flag(None, "NAME", "Encoding of a text file, such as cp1251.")
     header_row: int | None = flag(None, "N", "Row that holds the column names, counted from 1; 0 if there is none.")
+    footer_rows: int | None = flag(None, "N", "Rows at the foot that are not data. Default: those that are totals.")
     quotes: str | None = flag(None, "KIND", "In a text table: standard (they enclose a cell) or none (they are text).")
     sheet: str | None = flag(None, "NAME", "Sheet of a workbook.")
 
@@ -54,6 +56,7 @@ class DataOptions:
             if len(values) == 1:
                 object.__setattr__(self, name, tuple(part.strip() for part in values[0].split(",")))
         check_at_least(1, max_rows=self.max_rows)
+        check_at_least(0, footer_rows=self.footer_rows)
         if self.header_row is not None and self.header_row < 0:
             raise DifficultyError(f"--header-row counts from 1, with 0 for no header; it cannot be {self.header_row}.")
         check_among(VOTES_FORMATS, votes_format=self.votes_format)

@@ -18,7 +18,7 @@ from .columns import RoleFinder, Roles
 from .inputs import fingerprint, read_ids, read_inputs
 from .labelled import UNLABELLED, LabelledData, Task
 from .long_table import join, read_long_table
-from .opening import open_source
+from .opening import open_sheets, open_source
 from .options import DataOptions
 from .source import Source
 from .tally import Tally, tally
@@ -270,10 +270,13 @@ def _read_votes_file(
     """The options for the format are the data's, so they apply to this file only if it cannot be read without."""
 
     def read(how: DataOptions) -> tuple[Ballots, NDArray[np.str_], tuple[str, ...]]:
-        table = open_source(path, how)
-        return *read_long_table(table, options.votes_file_columns, id_column), table.notes
+        sheets = open_sheets(path, how)
+        table = next((sheet for sheet in sheets if any(map(names.is_annotator, sheet.columns))), sheets[0])
+        ballots, item_ids, notes = read_long_table(table, options.votes_file_columns, id_column)
+        notes += [f"Read the votes from {table.name}; --votes-file-sheet sets this."] * (len(sheets) > 1)
+        return ballots, item_ids, (*table.notes, *notes)
 
-    plain = DataOptions(encoding=options.encoding)
+    plain = DataOptions(encoding=options.encoding, sheet=options.votes_file_sheet)
     told = replace(plain, delimiter=options.delimiter, quotes=options.quotes, header_row=options.header_row)
     with suppress(DifficultyError):
         return read(plain)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._flags import group_options
 from .ballots import Ballots, Counts, read_vote_columns
 from .classes import Classes
 from .inputs import read_ids
@@ -17,6 +18,8 @@ from .options import DataOptions
 from .reading import vote_columns_of
 from .tally import tally
 from .targets import label_values, with_class_label_names
+
+_NOT_FOR_VOTES = ("text", "choices", "image", "max_rows", "votes_file", "votes_file_sheet")
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,30 +45,29 @@ class Votes:
 
 
 def read_votes(
-    source: Any,
+    dataset: Any,
     votes: str | Sequence[str] | None = None,
     *,
-    columns: str | Sequence[str] | None = None,
     classes: str | Sequence[str] | None = None,
     **options: Any,
 ) -> Votes:
     """Read votes in any of the forms that the `audit` command takes.
 
     Args:
-        source: A file, a Hub id, a `Dataset` or a `DataFrame`.
-        votes: The column or columns that hold each row's votes. Without it, `source` is a long table with a line for
-            each vote, and the items come in order of first appearance.
-        columns: A long table's item, annotator and label columns, if their names do not tell.
+        dataset: A file, a Hub id, a `Dataset` or a `DataFrame`.
+        votes: The column or columns that hold each row's votes. Without it, `dataset` is a long table with a line
+            for each vote, and the items come in order of first appearance.
         classes: The class names in order. A vote for any other is then an error.
-        **options: The command's other flags for reading, such as `id`, `votes_format`, `unlabelled` or `delimiter`.
+        **options: The command's other flags for reading, such as `id`, `votes_file_columns` or `delimiter`.
             A `label` column helps to tell counts from labels and to put counts in order.
 
     Raises:
         DifficultyError: If the form is ambiguous, a label is unknown or one annotator ranks a class twice.
     """
-    given: dict[str, Any] = {"votes": votes, "votes_file_columns": columns, "classes": classes}
-    reading = DataOptions(**given | options)
-    opened = open_source(source, reading)
+    (reading,) = group_options({"votes": votes, "classes": classes, **options}, [DataOptions])
+    if unused := [name for name in options if name.startswith("eval_") or name in _NOT_FOR_VOTES]:
+        raise TypeError(f"read_votes reads every vote of one table, and has no option {unused[0]!r}.")
+    opened = open_source(dataset, reading)
     label = reading.label and opened.find(reading.label, "--label")
     own_names = opened.class_labels.get(label or "")
     names = reading.classes or own_names or ()
@@ -80,7 +82,8 @@ def read_votes(
         raw = read_vote_columns(opened, vote_columns_of(opened, reading), known, labels, reading.votes_format)
         ids = read_ids(opened, opened.find(reading.id, "--id")) if reading.id else None
     else:
-        raw, ids = read_long_table(opened, reading.votes_file_columns, reading.id)
+        raw, ids, table_notes = read_long_table(opened, reading.votes_file_columns, reading.id)
+        known.notes += table_notes
     counted = tally(raw, len(opened if ids is None else ids), known, labels)
     notes = tuple(dict.fromkeys((*opened.notes, *known.notes)))
     return Votes(counted.counts, known.names, ids, counted.judgements, counted.rankings, notes)

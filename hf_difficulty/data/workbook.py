@@ -16,7 +16,7 @@ from ..errors import DifficultyError
 from . import limits
 from ._arrow import strings
 from ._wording import first_line, listed
-from .grid import SAMPLE_ROWS, find_heading, make_table
+from .grid import SAMPLE_ROWS, confirmed, find_heading, make_table
 from .names import is_known
 from .options import DataOptions
 from .source import Source
@@ -31,6 +31,7 @@ class SheetLayout:
     sheet: str
     header_row: int | None
     rows: NDArray[np.int64]
+    other_sheets: tuple[str, ...] = ()
 
 
 def load_workbook(data: bytes, name: str, **settings: bool) -> Any:
@@ -54,7 +55,7 @@ def read_workbook(data: bytes, path: Path, options: DataOptions) -> Source:
     """Read one sheet's cells as text. Formulas give the values that were saved with them; none is run."""
     book = load_workbook(data, path.name, read_only=True, data_only=True)
     try:
-        sheet, notes = _choose_sheet(book, path.name, options)
+        sheet, others = _choose_sheet(book, path.name, options)
         rows = _rows(sheet, path.name)
     except DifficultyError:
         raise
@@ -64,17 +65,22 @@ def read_workbook(data: bytes, path: Path, options: DataOptions) -> Source:
     rows = [row + [""] * (width - len(row)) for row in rows]
     heading = find_heading(rows[:SAMPLE_ROWS], path.name, options)
     columns = [strings(column) for column in zip(*rows[heading.start :], strict=True)]
-    table, kept, table_notes = make_table(columns, heading, path.name)
-    layout = SheetLayout(sheet.title, heading.start + 1 if heading.header else None, heading.start + kept + 1)
+    heading = confirmed(heading, columns)
+    table, kept, table_notes = make_table(columns, heading, path.name, options.footer_rows)
+    layout = SheetLayout(sheet.title, heading.start + 1 if heading.header else None, heading.start + kept + 1, others)
+    notes = [f"Read sheet {sheet.title!r} of {path.name}, not {listed(others)}; --sheet sets this."] * bool(others)
     return Source(path.name, table, path, layout, heading.header is not None, notes=(*notes, *table_notes))
 
 
-def _choose_sheet(book: Any, name: str, options: DataOptions) -> tuple[Any, list[str]]:
-    """The sheet that was asked for, or else the first visible one that has known column names, or a table's shape."""
+def _choose_sheet(book: Any, name: str, options: DataOptions) -> tuple[Any, tuple[str, ...]]:
+    """The sheet that was asked for, or else the first visible one that has known column names, or a table's shape.
+
+    With it come the names of the others that it was chosen from.
+    """
     if options.sheet is not None:
         for sheet in book.worksheets:
             if sheet.title.strip().casefold() == options.sheet.strip().casefold():
-                return sheet, []
+                return sheet, ()
         raise DifficultyError(f"{name} has no sheet {options.sheet!r}; give --sheet one of {listed(book.sheetnames)}.")
     tops = {sheet: _rows(sheet, name, 30) for sheet in book.worksheets if sheet.sheet_state == "visible"}
     used = [sheet for sheet, rows in tops.items() if rows]
@@ -87,8 +93,7 @@ def _choose_sheet(book: Any, name: str, options: DataOptions) -> tuple[Any, list
         return n_known > 1, sum(len(row) > 1 for row in rows) > 2, n_known > 0, len(rows) > 1
 
     chosen = max(used, key=likeness_to_a_table)
-    others = [sheet.title for sheet in used if sheet is not chosen]
-    return chosen, [f"Read sheet {chosen.title!r} of {name}, not {listed(others)}; --sheet sets this."] * bool(others)
+    return chosen, tuple(sheet.title for sheet in used if sheet is not chosen)
 
 
 def _rows(sheet: Any, name: str, most: int | None = None) -> list[list[str]]:

@@ -162,3 +162,27 @@ def test_an_audit_without_held_out_rows_says_so(tmp_path):
     audit = hd.Audit.from_recording(hd.Recording.from_logits(tmp_path / "r", rows.logits, rows.labels, "train", False))
     assert Columns.of_audit(audit) is None
     assert "no labelled held-out rows" in calibration_tab.show(audit, None, 1, 15, 0.1, "lac")
+
+
+@pytest.mark.parametrize(
+    ("table", "classes"),
+    [
+        ("prob_yes,prob_no,label\n.9,.1,yes\n.3,.7,no\n", ("no", "yes")),
+        ("prob_yes,prob_no,label\n.9,.1,1\n.3,.7,0\n", ("no", "yes")),
+        ("prob1,prob0,label\n.9,.1,1\n.3,.7,0\n", ()),
+        ('probs,label\n"[np.float64(0.9), np.float64(0.1)]",0\n"[np.float64(0.3), np.float64(0.7)]",1\n', ()),
+        ("id,user,prob_0,prob_1,label\na,ann,.9,.1,0\na,bob,.3,.7,1\n", ()),
+    ],
+)
+def test_predictions_mean_what_their_headings_say(upload, table, classes):
+    assert run("ece", upload({"a.csv": table}), classes).figures["ece"] == pytest.approx(0.2)
+
+
+def test_rows_of_two_files_are_never_paired_wrongly_in_silence(upload):
+    model = {"model.csv": "image_id,prob_0,prob_1\na,1,0\nb,0,1\nc,0,1\n"}
+    assert run("ece", upload(model | {"y.csv": "image_id,label\nc,1\nb,1\na,0\n"})).figures["ece"] == 0
+    assert upload(model | {"y.csv": "c,1\nb,1\na,0\n"}).by_name["y.csv: column2"].to_pylist() == ["0", "1", "1"]
+    assert "in their own order" in upload(model | {"y.csv": "label\n1\n1\n0\n"}).notes[-1]
+    with pytest.raises(hd.DifficultyError, match=r"y.csv lacks 1 id of model.csv \('c'\)"):
+        upload(model | {"y.csv": "image_id,label\nC3,1\nb,1\na,0\n"})
+    assert not upload(model | {"calibration.csv": "image_id,label\nb,1\na,0\n"}).notes

@@ -320,3 +320,31 @@ def test_images_move_to_the_folder_of_their_new_class(tmp_path):
     assert read(tmp_path / "new").class_counts().tolist() == [2, 4, 2]
     assert (tmp_path / "new/dog/0.png").read_bytes() == (images / "dog/0.png").read_bytes()
     assert (done.dataset()[0]["label"], done.dataset()[0]["image"].size) == ("dog", (4, 4))
+
+
+def as_rows(lines):
+    return [list(lines[0]), *(list(line.values()) for line in lines)]
+
+
+def test_decisions_count_on_whichever_sheets_they_stand(audited, tmp_path):
+    parts = {"original": {}, "Anna": {4: "accept", 20: "eel"}, "Ben": {7: "drop", 1: "cat"}}
+    sheets = {name: as_rows(decided(audited[0], decisions)) for name, decisions in parts.items()}
+    review = save(tmp_path / "review.xlsx", as_workbook(**sheets, notes=[["Done on Monday"]]))
+    assert changed(hd.apply_review(*audited, review=review)) == CHANGES
+
+
+def test_decisions_in_a_column_that_is_not_read_are_not_lost_in_silence(audited, tmp_path):
+    header, *rows = as_rows(decided(audited[0], DECISIONS))
+    place = header.index("new_label")
+
+    def apply(table):
+        return hd.apply_review(*audited, review=save(tmp_path / "review.csv", as_csv(table)))
+
+    with pytest.raises(hd.DifficultyError, match="several new_label columns"):
+        apply([["new_label", *header], *(["", *row] for row in rows)])
+    with pytest.raises(hd.DifficultyError, match="columns seem to have moved"):
+        apply([[*row[: place - 1], row[place], row[place - 1], *row[place + 1 :]] for row in rows])
+    assert (
+        "no column headed new_label" in apply([[name.replace("new_label", "mine") for name in header], *rows]).notes[0]
+    )
+    assert "Passed over 1 line" in " ".join(apply([header, *rows, [",".join(rows[0])]]).notes)

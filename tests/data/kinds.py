@@ -83,7 +83,7 @@ def long_rankings(spell):
 def read_long(path, classes):
     # Nothing but a heading or this option says that a fourth column holds ranks.
     needs_columns = "no header" in path.name and len(open_source(path, DataOptions()).columns) == 4
-    votes = hd.read_votes(path, classes=classes, columns="1,2,3,4" if needs_columns else None)
+    votes = hd.read_votes(path, classes=classes, votes_file_columns="1,2,3,4" if needs_columns else None)
     return of_votes(votes, votes.counts, votes.ids)
 
 

@@ -11,6 +11,8 @@ import pyarrow as pa
 import pytest
 
 from hf_difficulty import DifficultyError
+from hf_difficulty.data import DataOptions
+from hf_difficulty.data.opening import open_source
 from hf_difficulty.data.spreadsheet import defuse, restore, write_csv
 from tests.data.helpers import (
     HEADER,
@@ -208,3 +210,40 @@ def test_spreadsheet_cells_run_nothing_and_come_back(tmp_path):
     assert header == "\ufefftext"
     assert written == [*(f"'{cell}" for cell in cells[:7]), *cells[7:]] == list(map(defuse, cells))
     assert list(map(restore, written)) == cells
+
+
+@pytest.mark.parametrize(
+    ("foot", "n_rows"),
+    [("average,1,400,", 5), ("Average.,1,7,", 5), ("mean,,,", 5), ("All,2,100,", 4), ("Mean,0.5,25,", 4)],
+)
+def test_a_last_row_is_a_total_only_if_it_sums_the_others_up(tmp_path, foot, n_rows):
+    path = save(tmp_path / "a.csv", f"text,label,freq,note\na,0,10,\nb,1,20,\nc,0,30,\nd,1,40,odd\n{foot}\n")
+    assert [len(open_source(path, DataOptions(footer_rows=n))) for n in (None, 0, 2)] == [n_rows, 5, 3]
+
+
+def test_a_first_row_whose_label_recurs_only_much_later_is_data(tmp_path):
+    rows = [f"this is text {row},{'ab'[row % 2]}\n" for row in range(1200)]
+    first = "what are exchange rates,exchange_rate\n"
+    assert len(read(save(tmp_path / "a.csv", "".join([first, *rows, "and the euro,exchange_rate\n"])))) == 1202
+    alone = read(save(tmp_path / "a.csv", "".join([first, *rows])))
+    assert (len(alone), has_note(alone, "--header-row 0 reads it as data")) == (1200, True)
+
+
+@pytest.mark.parametrize("title", ["Task;Sentiment\nExported;2024-03-01\n\n", 'Export "Q3"\n'])
+def test_titles_that_look_like_part_of_the_table(tmp_path, title):
+    data = read(save(tmp_path / "a.csv", title + 'text;label\n"He said ""hi""";a\ngood day;b\nbye now;a\n'))
+    assert data.inputs["text"].to_pylist() == ['He said "hi"', "good day", "bye now"]
+
+
+@pytest.mark.parametrize(("first", "is_noted"), [("message,spam", True), ("message,kind", False)])
+def test_a_header_that_could_be_a_row_is_named(tmp_path, first, is_noted):
+    rows = "".join(f"win {n} prizes,spam\nsee you at {n},ham\n" for n in range(600))
+    data = read(save(tmp_path / "a.csv", f"{first}\n{rows}"))
+    assert (len(data), has_note(data, "--header-row 0 reads it as data")) == (1200, is_noted)
+
+
+def test_a_labelling_tools_list_of_options_is_not_multiple_choice(tmp_path):
+    options = [{"id": name, "text": name} for name in "ab"]
+    records = [{"text": f"row {n}", "options": options, "accept": ["ab"[n % 2]]} for n in range(4)]
+    data = read(save(tmp_path / "a.jsonl", as_lines(records)), label="accept")
+    assert (data.task, data.labels.tolist()) == ("text", [0, 1, 0, 1])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from hf_difficulty import DifficultyError, read_votes
-from tests.data.helpers import as_csv, csv_with, has_note, label_names, lines_with, read, save
+from tests.data.helpers import as_csv, as_workbook, csv_with, has_note, label_names, lines_with, read, save
 
 CLASSES = ["cat", "dog", "eel"]
 LABELS = ["cat", "dog", "eel", "dog"]
@@ -192,3 +192,34 @@ def test_dermatology_rankings_come_back_unchanged(public_data, tmp_path):
     cases = json.loads((public_data / "dermatology" / "dermatology_selectors.json").read_text())
     votes = read_votes(lines_with(tmp_path / "a.jsonl", v=cases), "v", classes=range(419))
     assert votes.rankings == [[[sorted(group) for group in ranking] for ranking in case] for case in cases]
+
+
+@pytest.mark.parametrize("heading", ["item_id", "text_id", "Sentence ID"])
+def test_a_votes_own_id_and_its_batch_are_not_its_item(tmp_path, heading):
+    lines = f"id,batch_id,{heading},annotator,label\n1,x,3,a,cat\n2,x,3,b,cat\n3,x,4,a,dog\n4,x,4,b,dog\n"
+    data = save(tmp_path / "data.csv", "id,text,label\n1,one,cat\n2,two,dog\n3,three,cat\n4,four,dog\n")
+    joined = read(data, votes_file=str(save(tmp_path / "votes.csv", lines)))
+    assert joined.votes.sum(axis=1).tolist() == [0, 0, 2, 2]
+    assert has_note(joined, f"Took {heading!r} as the item")
+
+
+def test_votes_on_another_sheet_of_the_datas_workbook(tmp_path):
+    rows, votes = [["id", "text", "label"], [1, "one", "cat"], [2, "two", "dog"]], [["id", "worker", "label"]]
+    sheets = {"first": [*votes, [1, "a", "dog"], [1, "b", "dog"]], "second": [*votes, [2, "a", "cat"]]}
+    book = str(save(tmp_path / "both.xlsx", as_workbook(data=rows, **sheets)))
+    assert read(book, votes_file=book).votes.tolist() == [[0, 2], [0, 0]]
+    assert read(book, votes_file=book, votes_file_sheet="second").votes.tolist() == [[0, 0], [1, 0]]
+
+
+@pytest.mark.parametrize(
+    "table", ["0,1,2,3\n5,0,0,1\n2,6,0,0\n", "text_id,0,1,2,3\na,5,0,0,1\nb,2,6,0,0\nAll,7,6,0,1\n"]
+)
+def test_what_pandas_adds_to_counts_is_no_vote(tmp_path, table):
+    votes = read_votes(save(tmp_path / "counts.csv", table), ["0", "1", "2", "3"], votes_format="counts")
+    assert votes.counts.tolist() == [[5, 0, 0, 1], [2, 6, 0, 0]]
+
+
+@pytest.mark.parametrize("option", ["max_rows", "eval_label", "colour"])
+def test_read_votes_ignores_no_option(tmp_path, option):
+    with pytest.raises(TypeError, match=f"option '{option}'"):
+        read_votes(tmp_path / "votes.csv", **{option: 1})

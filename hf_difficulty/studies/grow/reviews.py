@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from ...audit.decisions import _ClassFinder, read_cells
+from ...audit.decisions import ClassFinder
+from ...audit.sheets import read_cells
 from ...data.spreadsheet import write_csv
 from ...errors import DifficultyError
 from .candidates import Candidates
@@ -48,11 +49,11 @@ def write_sheet(path: Path, candidates: Candidates, decisions: Mapping[str, Deci
 def read_sheet(path: Path, candidates: Candidates) -> dict[str, Decision]:
     """The decisions in a CSV file or a workbook, by id. A line without `new_label` is undecided."""
     wanted = ("id", *candidates.columns, "new_label")
-    columns = read_cells(path, wanted, len(_ABOUT))
+    columns = read_cells(path, wanted, len(_ABOUT)).columns
     if missing := [name for name in wanted if name not in columns]:
         raise DifficultyError(f"{path.name} has no column {missing[0]!r}; put it back, with its heading.")
     intended = {row["id"]: row["intended_label"] for row in candidates.rows}
-    classes = _ClassFinder(candidates.classes, {}, path.name)
+    classes = ClassFinder(candidates.classes, {}, path.name)
     decisions: dict[str, Decision] = {}
     for id_, *texts, typed in zip(*columns.values(), strict=True):
         if not typed:

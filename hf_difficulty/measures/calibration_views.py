@@ -94,19 +94,20 @@ def ece_interval(
     index, errors = _binned_errors(predictions, labels, bins, from_logits)
     n_rows, rng = len(index), np.random.default_rng(seed)
 
-    # Random reads are slow in a large array, so each resample first shares its draws out among blocks of rows.
+    # Random reads are slow in a large array, so the draws are shared out among blocks, and made block by block.
     parts = [(index[rows], errors[rows]) for rows in row_slices(index.shape)]
     shares = np.array([len(part) for part, _ in parts]) / n_rows
 
-    def resample() -> float:
-        gaps = np.zeros(bins.n_bins)
-        for (its_index, its_errors), n_draws in zip(parts, rng.multinomial(n_rows, shares), strict=True):
-            drawn = rng.integers(len(its_index), size=n_draws)
-            gaps += np.bincount(its_index[drawn], its_errors[drawn], bins.n_bins)
-        return float(np.abs(gaps).sum() / n_rows)
+    def resample(count: int) -> Floats:
+        gaps = np.zeros((count, bins.n_bins))
+        for (its_index, its_errors), sizes in zip(parts, rng.multinomial(n_rows, shares, count).T, strict=True):
+            for its_gaps, size in zip(gaps, sizes, strict=True):
+                drawn = rng.integers(len(its_index), size=size)
+                its_gaps += np.bincount(its_index[drawn], its_errors[drawn], bins.n_bins)
+        return np.abs(gaps).sum(axis=1) / n_rows
 
     value = float(np.abs(np.bincount(index, errors)).sum() / n_rows)
-    resampled = np.array([resample() for _ in range(n_resamples)])
+    resampled = np.concatenate([resample(run.stop - run.start) for run in row_slices((n_resamples, bins.n_bins))])
     ends = np.quantile(resampled - resampled.mean() + value, [(1 - level) / 2, (1 + level) / 2]).clip(0, 1)
     return Estimate(value, (float(ends[0]), float(ends[1])), float(resampled.std(ddof=1)), n_rows)
 

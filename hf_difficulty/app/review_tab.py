@@ -10,7 +10,7 @@ from . import look
 from .host import Host
 
 if TYPE_CHECKING:
-    from ..studies.grow.reviews import Review
+    from ..studies.grow.reviews import Decision, Review
 
 _MOST_BUTTONS = 12
 
@@ -42,11 +42,12 @@ def _resume(review: "Review", start: int = 0) -> list[Any]:
     """Show the next candidate that has no decision, or else the last one decided."""
     rows, decisions = review.candidates.rows, review.decisions()
     places = (place % len(rows) for place in range(start, start + len(rows)))
-    return _show(review, next((place for place in places if rows[place]["id"] not in decisions), max(start - 1, 0)))
+    place = next((place for place in places if rows[place]["id"] not in decisions), max(start - 1, 0))
+    return _show(review, decisions, place)
 
 
 def _step(review: "Review", step: int, place: int) -> list[Any]:
-    return _show(review, (place + step) % len(review.candidates.rows))
+    return _show(review, review.decisions(), (place + step) % len(review.candidates.rows))
 
 
 def _decide(review: "Review", discards: bool, place: int, label: str | None, *texts: str) -> list[Any]:
@@ -59,9 +60,9 @@ def _decide(review: "Review", discards: bool, place: int, label: str | None, *te
     return _resume(review, place + 1)
 
 
-def _show(review: "Review", place: int) -> list[Any]:
+def _show(review: "Review", decisions: dict[str, "Decision"], place: int) -> list[Any]:
     """The intended label stays hidden, so that it does not sway the reviewer."""
-    rows, decisions = review.candidates.rows, review.decisions()
+    rows = review.candidates.rows
     row, decision = rows[place], decisions.get(rows[place]["id"])
     if decision is None:
         state = "Open", "revise the text if need be, then label it"

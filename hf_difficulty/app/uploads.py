@@ -10,12 +10,11 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from .. import measures
 from ..audit import Audit
 from ..data import DataOptions, names
-from ..data._arrow import Column, as_text, distinct, is_scalar
+from ..data._arrow import Column, as_text, distinct, is_scalar, trimmed
 from ..data._wording import counted, listed, without_flags
 from ..data.decoding import is_compressed
 from ..data.long_table import match_ids, read_long_table
@@ -149,7 +148,7 @@ def _id_columns(source: Source) -> list[str]:
 
 
 def _ids(source: Source, name: str) -> pa.Array:
-    return pc.utf8_trim_whitespace(as_text(source.columns[name]))
+    return trimmed(as_text(source.columns[name]))
 
 
 def _ids_to_match(first: Source, other: Source) -> tuple[pa.Array, pa.Array] | None:
@@ -164,8 +163,10 @@ def _ids_to_match(first: Source, other: Source) -> tuple[pa.Array, pa.Array] | N
 
 def _in_order_of(first: Source, other: Source) -> Source:
     """Match the rows of two files by id, where `other` has the ids of `first`."""
-    pair = None if other is first else _ids_to_match(first, other)
-    if other is first or (pair and pair[0].equals(pair[1])):
+    if other is first:
+        return other
+    pair = _ids_to_match(first, other)
+    if pair and pair[0].equals(pair[1]):
         return other
     positions, notes = match_ids(*pair, other.name) if pair else (np.full(len(first), -1), [])
     missing = np.flatnonzero(positions < 0)

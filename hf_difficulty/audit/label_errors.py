@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import measures
 from ..measures._validation import warn
 from ..measures.label_noise import ASSUMED_RATE, LabelNoise, epoch_weights, label_error_given_votes
 from ..recording import Recording
@@ -49,8 +48,8 @@ class _Evidence:
     """Each row's logits, averaged over the epochs that saw it. After step logits, the kept model is one more epoch."""
 
     def __init__(self, recording: Recording, scored: Scored) -> None:
-        self._scored, self._epochs = scored, recording.logits(scored.name)
-        agreement = measures.accuracy_by_step(self._epochs, scored.judged_labels)
+        self._scored, self._epochs = scored, scored.epochs
+        agreement = scored.accuracy_by_epoch
         is_from_steps = recording.logits_source(scored.name) == "step"
         self._adds_kept = is_from_steps and recording.kept_logits(scored.name) is not None
         if self._adds_kept:

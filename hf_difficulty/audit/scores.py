@@ -1,6 +1,7 @@
 """The numbers for every row of one split."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 
 from .. import measures
 from ..measures._blocks import at_labels
-from ..recording import Recording
+from ..recording import LazyArray, Recording
 from ..recording.arrays import row_chunks
 from .spill import zeros
 
@@ -32,6 +33,7 @@ class Scored:
     has_logits: NDArray[np.bool_]
     judged_labels: NDArray[np.int64]
     columns: dict[str, NDArray[Any]]
+    epochs: LazyArray
 
     @property
     def is_judged(self) -> bool:
@@ -40,6 +42,10 @@ class Scored:
     @property
     def accuracy(self) -> float:
         return float((self.columns["predicted"] == self.judged_labels)[self.judged_labels >= 0].mean())
+
+    @cached_property
+    def accuracy_by_epoch(self) -> NDArray[np.float64]:
+        return measures.accuracy_by_step(self.epochs, self.judged_labels)
 
     def sample(self) -> NDArray[np.intp]:
         """The rows to fit on: all with a label and logits, or a random part of them that bounds the memory."""
@@ -57,7 +63,8 @@ def score_split(recording: Recording, split: str, null_probs: NDArray[np.float64
     logits, has_logits = _final_logits(recording, split)
     columns: dict[str, NDArray[Any]] = {"label": labels, "predicted": zeros(labels.shape, np.int32)}
     columns["rival"] = zeros(labels.shape, np.int32)
-    scored = Scored(split, recording.held_out(split), logits, has_logits, np.where(has_logits, labels, -1), columns)
+    judged_labels, epochs = np.where(has_logits, labels, -1), recording.logits(split)
+    scored = Scored(split, recording.held_out(split), logits, has_logits, judged_labels, columns, epochs)
 
     def store(rows: slice, **named: NDArray[Any]) -> None:
         for name, values in named.items():
@@ -65,7 +72,6 @@ def score_split(recording: Recording, split: str, null_probs: NDArray[np.float64
                 columns[name] = zeros(labels.shape)
             columns[name][rows] = values
 
-    epochs = recording.logits(split)
     for rows in row_chunks(epochs.shape):
         on_map = measures.data_map(epochs[rows], labels[rows], from_logits=True)
         store(rows, **{name: values for name, values in vars(on_map).items() if name != "never_learned"})

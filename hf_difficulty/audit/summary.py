@@ -65,7 +65,7 @@ def summarise_split(
     classes: Sequence[str],
     alpha: float,
 ) -> dict[str, Any]:
-    columns, epochs = scored.columns, recording.logits(scored.name)
+    columns, epochs = scored.columns, scored.epochs
     verdicts = np.bincount(VERDICT_OF_RULE[columns["rule"]] + 1, minlength=len(VERDICTS) + 1)
     regions = np.bincount(columns["region"] + 1, minlength=len(measures.REGIONS) + 1)
     is_ambiguous = columns["region"] == measures.REGIONS.index("ambiguous")
@@ -100,7 +100,7 @@ def _accuracy(recording: Recording, scored: Scored) -> dict[str, Any]:
     labels = scored.judged_labels
     figures = {
         "accuracy": scored.accuracy,
-        "accuracy_by_epoch": measures.accuracy_by_step(recording.logits(scored.name), labels),
+        "accuracy_by_epoch": scored.accuracy_by_epoch,
     }
     if recording.has_layers(scored.name):
         figures["accuracy_by_layer"] = measures.accuracy_by_step(recording.layer_logits(scored.name), labels)

@@ -277,7 +277,7 @@ def _side_by_side(cells: _Cells, classes: Classes, form: str | None) -> Ballots 
         )
         places = set(map(str, range(len(classes)))) if classes.declared and not could_be_classes else set()
         are_class_numbers = {key for key in values.keys if key.isdecimal()} <= known | places
-        are_named_as_people = all(names.ANNOTATOR.search(name_key(name)) for name in headings)
+        are_named_as_people = all(map(names.is_annotator, headings))
         if numbers is None:
             form = "counts" if _are_shares(values) else "labels"
         elif (are_named_as_classes and not classes.are_numbers) or (
@@ -351,7 +351,7 @@ def _from_records(rows: list[Any], where: str) -> Ballots:
         )
     items = np.array([item for item, _ in entries], np.int64)
     ballots = Ballots(items, Values.of(_texts([entry.get(vote) for _, entry in entries]), where))
-    person = next((field for field in fields if names.ANNOTATOR.search(name_key(field))), None)
+    person = next(filter(names.is_annotator, fields), None)
     if person is None:
         return ballots
     return with_annotators(ballots, _texts([entry.get(person) for _, entry in entries]))

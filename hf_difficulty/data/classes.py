@@ -18,6 +18,7 @@ from .labelled import UNLABELLED
 _WHOLE = re.compile(r"([+-]?\d{1,18})(?:,00?|\.0*)?")
 _DECIMAL = re.compile(r"[+-]?\d*[.,]\d+(?:e[+-]?\d+)?|[+-]?\d+e[+-]\d+")
 _LOOK_ALIKES = str.maketrans({"\u2212": "-", "\u200b": None, "\ufeff": None})  # a minus, and spaces of no width
+MARKS = {"-", "-1", "-100"}  # what usually stands for no label
 MISSING_NUMBERS = {"na", "n/a", "<na>", "nan", "null", "none", "?", "#n/a", "#div/0!", "#value!", "#ref!", "#num!"}
 
 
@@ -117,7 +118,7 @@ class Classes:
         keys = set(values.keys)
         if self.unlabelled:
             return keys & {label_key(mark) for mark in self.unlabelled}
-        keys -= set(self.keys) & {"-", "-1", "-100", *MISSING_NUMBERS}
+        keys -= set(self.keys) & {*MARKS, *MISSING_NUMBERS}
         # A lone `-` is a mark, but beside `+` it is a class.
         marks = keys & {"-100"} | (set() if "+" in keys else keys & {"-"})
         numbers = {number for key in keys - marks if (number := whole_number(key)) is not None}

@@ -9,7 +9,7 @@ from ..errors import DifficultyError
 from . import names
 from ._arrow import as_text, is_list, is_scalar, take
 from ._wording import listed
-from .classes import label_key, whole_number
+from .classes import MARKS, label_key, whole_number
 from .images import IMAGE_SUFFIXES
 from .names import name_key
 from .options import DataOptions
@@ -63,7 +63,7 @@ class _Profile:
     @property
     def numbered_classes(self) -> int:
         """K if the cells are 0 to K - 1 or 1 to K, apart from marks for no label; otherwise 0."""
-        numbers = {whole_number(key) for key in self.keys - {"-", "-1", "-100"}}
+        numbers = {whole_number(key) for key in self.keys - MARKS}
         return len(numbers) if numbers in (set(range(len(numbers))), set(range(1, len(numbers) + 1))) else 0
 
     @property
@@ -173,7 +173,7 @@ class RoleFinder:
         """Whether a column's cells are mostly these classes, or else repeat as many values under other names."""
         profile, keys = self._profile(name), set(map(label_key, classes))
         are_known = 2 * sum(label_key(cell) in keys for cell in profile.cells) > len(profile.cells)
-        n_values = len(profile.keys - {"-", "-1", "-100"})
+        n_values = len(profile.keys - MARKS)
         is_like = n_values == len(keys) or 0 < profile.numbered_classes <= len(keys)
         return (are_known or (is_like and profile.could_be_labels)) and name_key(name) not in names.ITEMS
 
@@ -230,7 +230,7 @@ class RoleFinder:
 
     def _could_choose(self, label: str | None, choices: list[str]) -> bool:
         """Whether the labels are positions, letters or texts of these choices."""
-        keys = self._profile(label).keys - {"-", "-1", "-100"} if label else set()
+        keys = self._profile(label).keys - MARKS if label else set()
         are_positions = len(keys) <= len(choices) and all(len(key) == 1 or key.isdecimal() for key in keys)
         return are_positions or any(keys & self._profile(name).keys for name in choices)
 

@@ -64,9 +64,7 @@ def read_delimited(text: Text, path: Path, options: DataOptions) -> Source:
         with suppress(pa.ArrowInvalid):
             # Uneven rows speak for line breaks inside quoted cells, unless the quotes of a TSV do not even pair up.
             source = _read(text, sample, path, bare, options, even_rows_only=fault is None or delimiter != "\t")
-            title = source.layout.title
-            body = text.data[len(title.encode()) :]
-            if fault is not None or (title.count('"') % 2 == 0 and _quotes_may_be_text(body, delimiter)):
+            if fault is not None or not _title_explains_quotes(source.layout.title, text.data, delimiter):
                 note = f"The quotes in {path.name} were read as part of the text; --quotes sets this."
                 return replace(source, notes=(*source.notes, note))
     if fault is not None:
@@ -135,6 +133,13 @@ def _quotes_may_be_text(data: bytes, delimiter: str) -> bool:
     """Whether any quote does something else than enclose a cell within one line."""
     cell, _ = _quote_patterns(delimiter, b'[^"\r\n]')
     return re.fullmatch(b'(?:[^"]++|%b)*+' % cell, data) is None
+
+
+def _title_explains_quotes(title: str, data: bytes, delimiter: str) -> bool:
+    """Whether the title opens a quoted cell, or holds the only quotes that may be text."""
+    if '"' not in title:
+        return False
+    return title.count('"') % 2 == 1 or not _quotes_may_be_text(data[len(title.encode()) :], delimiter)
 
 
 def _read(

@@ -65,7 +65,8 @@ def _is_surely_header(rows: Rows, options: DataOptions) -> bool:
     columns = [(top, rest) for top, *rest in zip(*rows, strict=False) if top]
     if any(not NUMBER.fullmatch(top) and all(map(NUMBER.fullmatch, rest)) for top, rest in columns):
         return True
-    keys = {name_key(name) for name in rows[0] if is_known(name) or name_key(name) in _asked_for(options)}
+    asked_for = _asked_for(options)
+    keys = {name_key(name) for name in rows[0] if is_known(name) or name_key(name) in asked_for}
     return len(keys) > 1 or (len(keys) == 1 and all(_could_be_name(top) and top not in rest for top, rest in columns))
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..errors import DifficultyError
 from . import names
-from ._arrow import as_text, distinct, is_scalar, strings, take, to_integers
+from ._arrow import as_text, distinct, is_scalar, strings, take, to_integers, trimmed
 from ._wording import counted, listed
 from .ballots import Ballots, with_annotators
 from .classes import Values, whole_number
@@ -25,7 +25,7 @@ def read_long_table(
     """The ballots, each item's id in order of first appearance, and notes. A `rank` column makes them rankings."""
     item, annotator, label = _columns(source, given[:3], id_column)
     rank = [source.find(name, "--votes-file-columns") for name in given[3:]] or source.named("rank")
-    ids, items = distinct(pc.utf8_trim_whitespace(as_text(source.columns[item])))
+    ids, items = distinct(trimmed(as_text(source.columns[item])))
     if "" in ids:
         row = int(np.argmax(items == ids.index("")))
         raise DifficultyError(f"Row {row} of {source.name} has no {item!r}; give every vote its item.")

@@ -55,11 +55,11 @@ def open_sheets(path: Path, options: DataOptions) -> list[Source]:
     first = open_source(path, options)
     if not isinstance(first.layout, SheetLayout) or not first.layout.other_sheets:
         return [first]
-    sheets = []
-    for name in (first.layout.sheet, *first.layout.other_sheets):
+    sheets = [replace(first, notes=first.notes[1:])]  # Its first note says that the other sheets were not read.
+    for name in first.layout.other_sheets:
         with suppress(DifficultyError):
-            sheets.append(replace(open_source(path, replace(options, sheet=name)), name=f"{path.name} ({name})"))
-    return sheets
+            sheets.append(open_source(path, replace(options, sheet=name)))
+    return [replace(sheet, name=f"{path.name} ({sheet.layout.sheet})") for sheet in sheets]
 
 
 def _open(source: Any, options: DataOptions) -> Source | Splits:

@@ -278,8 +278,9 @@ def _read_votes_file(
 
     plain = DataOptions(encoding=options.encoding, sheet=options.votes_file_sheet)
     told = replace(plain, delimiter=options.delimiter, quotes=options.quotes, header_row=options.header_row)
-    with suppress(DifficultyError):
-        return read(plain)
+    if told != plain:
+        with suppress(DifficultyError):
+            return read(plain)
     return read(told)
 
 

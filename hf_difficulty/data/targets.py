@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ..errors import DifficultyError
 from ._arrow import Column, is_list, is_scalar, strings, take, to_integers, whole
 from ._wording import counted, listed
-from .classes import Classes, Values, whole_number
+from .classes import MARKS, Classes, Values, whole_number
 from .labelled import UNLABELLED
 from .source import Source
 
@@ -76,7 +76,7 @@ def as_choice_numbers(values: Values, choices: list[Column]) -> Values:
 
 def choice_names(values: Values | None, n_choices: int) -> list[str]:
     """The choices' names in the source's own scheme: A, B, C; or numbers from 1; or numbers from 0."""
-    keys = set(values.keys if values else ()) - {"-", "-1", "-100"}
+    keys = set(values.keys if values else ()) - MARKS
     if keys and all(key.upper() in list(ascii_uppercase[:n_choices]) for key in keys):
         return list(ascii_uppercase[:n_choices])
     first = int("0" not in keys and str(n_choices) in keys)

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from .._flags import flag, several
@@ -34,6 +35,11 @@ def seeds_from(first: int, n_seeds: int) -> list[int]:
 def check_seeds(n_seeds: int) -> None:
     if n_seeds < 2:
         raise DifficultyError(f"--seeds is {n_seeds}, but telling an effect from luck needs at least 2.")
+
+
+def short_name(model: str) -> str:
+    """A Hub id, or a folder's name without the rest of the user's disk."""
+    return Path(model).resolve().name if Path(model).is_dir() else str(model)
 
 
 def folder_name(name: str) -> str:

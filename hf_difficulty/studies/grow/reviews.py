@@ -11,6 +11,7 @@ import pyarrow as pa
 from ...audit.decisions import ClassFinder
 from ...audit.sheets import read_cells
 from ...data.spreadsheet import write_csv
+from ...data.writing import drafting
 from ...errors import DifficultyError
 from .candidates import Candidates
 
@@ -41,9 +42,8 @@ def write_sheet(path: Path, candidates: Candidates, decisions: Mapping[str, Deci
                 **{name: row.get(name) for name in _ABOUT},
             }
         )
-    draft = path.with_name(f".{path.name}.tmp")
-    write_csv(draft, pa.Table.from_pylist(lines))
-    draft.replace(path)
+    with drafting(path) as draft:
+        write_csv(draft, pa.Table.from_pylist(lines))
 
 
 def read_sheet(path: Path, candidates: Candidates) -> dict[str, Decision]:

@@ -18,6 +18,7 @@ from ...measures import calibration
 from ...measures.estimates import Estimate, estimate_mean
 from ..options import IMAGE_MODEL, TEXT_MODEL, TrainOptions
 from ..progress import Reporter
+from ..repeats import seeds_from, short_name
 from . import figures, slices
 from .cues import find_cues
 from .earlier import Earlier
@@ -89,7 +90,7 @@ class Study:
         n_validation = np.count_nonzero(self._models.is_validation)
         null = np.broadcast_to(self._null_probs, (len(evaluation), len(evaluation.class_names)))
         return {
-            "model": _short_name(self._training.model or (IMAGE_MODEL if train.task == "image" else TEXT_MODEL)),
+            "model": short_name(self._training.model or (IMAGE_MODEL if train.task == "image" else TEXT_MODEL)),
             "seed": self._training.seed,
             "data": {"train": train.provenance(), "eval": evaluation.provenance()},
             "rows": {"train": len(train) - n_validation, "validation": n_validation, "eval": len(evaluation)},
@@ -157,10 +158,10 @@ class Study:
         by_epoch = self._models.run(FULL).scored_by_epoch(self._null_probs)
         epochs = {f"epoch {number}": scored for number, scored in enumerate(by_epoch, 1)}
         seeds, models = {f"seed {first_seed}": full}, {summary["model"]: full}
-        for seed in ((first_seed + step) % 2**32 for step in range(1, self._options.seeds)):
+        for seed in seeds_from(first_seed, self._options.seeds)[1:]:
             seeds[f"seed {seed}"] = variant(f"seed {seed}", seed=seed)
         for model in self._options.compare_model:
-            name = model if _short_name(model) in models else _short_name(model)
+            name = model if short_name(model) in models else short_name(model)
             models[name] = variant(f"model {model}", model=model)
 
         votes = slices.votes_for_label(self._evaluation)
@@ -180,11 +181,6 @@ class Study:
                 "annotators": annotators,
             },
         }
-
-
-def _short_name(model: str) -> str:
-    """A Hub id, or a folder's name without the rest of the user's disk."""
-    return Path(model).resolve().name if Path(model).is_dir() else str(model)
 
 
 def _table(data: LabelledData, full: Scored, others: dict[str, NDArray[Any]]) -> pa.Table:

@@ -12,7 +12,7 @@ from ...errors import DifficultyError
 from ...recording import Recording
 from ..options import TrainOptions
 from ..progress import Reporter
-from ..repeats import run_name
+from ..repeats import run_name, short_name
 from ..runs import recorded_run, stratified_folds
 from .members import Member, Placed, Pool, Rows, group_by_depth, joined, member_of
 from .options import PoolOptions
@@ -21,8 +21,6 @@ from .options import PoolOptions
 def train_pool(
     train: LabelledData, evaluation: LabelledData, folder: Path, options: PoolOptions, reporter: Reporter
 ) -> Pool:
-    if not evaluation.class_counts().any():
-        raise DifficultyError(f"No row of {evaluation.source} has a label; check --eval-label or --eval-votes.")
     if options.folds and options.folds > len(train):
         raise DifficultyError(f"--folds is {options.folds}, but there are only {len(train):,} training rows.")
     runs = _Runs(evaluation, folder, len(options.members()) * (options.folds or 1), reporter)
@@ -47,8 +45,7 @@ class _Runs:
     def add(
         self, train: LabelledData, others: dict[str, LabelledData], options: TrainOptions, suffix: str = "", **more: Any
     ) -> Recording:
-        model = options.model or "default"
-        name = run_name(Path(model).resolve().name if Path(model).is_dir() else model, options.seed) + suffix
+        name = run_name(short_name(options.model or "default"), options.seed) + suffix
         while name in {member.name for member in self.members}:  # two models' folders may share a name
             name += "_"
         self._reporter.note(f"Run {len(self.members) + 1} of {self._n_planned}: {name}.")

@@ -1,7 +1,10 @@
-"""Small pieces of messages."""
+"""Small pieces of messages, and of the words in users' texts."""
 
 import re
 from collections.abc import Iterable
+
+# For `regex`: these scripts put no spaces between words, so each character counts as one.
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 
 
 def without_flags(message: str, ending: str = ".") -> str:

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from ..data import CLASSIFICATION
 from ..pipeline import Audit
+from ..tasks import bounded_sample
 
-_MOST_LOGITS = 2**22
+_MOST_ROWS = 100_000
 
 
 def held_out_splits(audit: Audit) -> list[str]:
@@ -41,9 +42,9 @@ class HeldOut:
         scores, n_classes = audit._table(split), len(audit.class_names)
         rows = np.flatnonzero(pc.and_(scores["label"].is_valid(), scores["predicted"].is_valid()))
         notes: tuple[str, ...] = ()
-        if len(rows) > (most := min(100_000, _MOST_LOGITS // n_classes)):
-            notes = (f"This uses a random {most:,} of the {len(rows):,} labelled rows of {split}.",)
-            rows = np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
+        n_rows, rows = len(rows), bounded_sample(rows, n_classes, _MOST_ROWS)
+        if len(rows) < n_rows:
+            notes = (f"This uses a random {len(rows):,} of the {n_rows:,} labelled rows of {split}.",)
         logits = np.asarray(pc.list_flatten(audit._details(split)["logits"].take(rows)), np.float64)
         scores = scores.take(rows)
         labels = np.asarray(pc.index_in(scores["label"], pa.array(audit.class_names)), np.int64)

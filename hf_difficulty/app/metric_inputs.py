@@ -1,6 +1,5 @@
 """From chosen columns to the arrays that a metric takes."""
 
-import json
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -23,6 +22,7 @@ from ..data import (
     is_scalar,
     label_key,
     label_values,
+    parse_list,
     read_vote_columns,
     tally,
     whole_number,
@@ -82,12 +82,7 @@ def _parse(cell: str) -> Any:
     cell = unicodedata.normalize("NFKC", cell).replace("\u2212", "-").strip()
     if not cell.startswith("["):
         return float(cell.removesuffix("%").replace(",", ".")) / (100 if cell.endswith("%") else 1)
-    cell = re.sub(r"np\.float\d+\(([^()]*)\)", r"\1", cell)
-    if ";" in cell:
-        cell = cell.replace(",", ".").replace(";", ",")
-    elif "," not in cell:
-        cell = re.sub(r"(?<=[\d\]])\s+(?=[-\d\[])", ",", re.sub(r"\.(?!\d)", ".0", cell))
-    return json.loads(cell)
+    return parse_list(cell.replace(",", ".").replace(";", ",") if ";" in cell else cell) or cell
 
 
 def choose_classes(given: Sequence[str], predictions: Source | None, n_classes: int | None, truth: Source) -> Classes:

@@ -129,3 +129,7 @@ def shown_name(text_column: str) -> str:
     """A text column keeps its name, unless a score has it."""
     is_taken = text_column.strip().lower() in {"id", "split", "new_label", *COLUMNS}
     return f"input_{text_column}" if is_taken else text_column
+
+
+# The map's horizontal axis is the first of these that is above 0 somewhere. After a single epoch nothing has varied.
+ACROSS_THE_MAP = ("variability", "prompt_fit", "outlier_score", "entropy", "interval_width", "loss")

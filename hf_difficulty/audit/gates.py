@@ -7,7 +7,7 @@ from typing import Any
 
 from ..errors import DifficultyError
 from ..measures import warn
-from ..tasks import VERDICTS
+from ..tasks import VERDICTS, as_verdict
 
 _LEAKS = {"leaked": "duplicates", "near_leaked": "near_duplicates"}
 _NAMES = (*VERDICTS, *_LEAKS, "outliers")
@@ -45,7 +45,7 @@ def read_gates(given: Iterable[str]) -> list[Gate]:
             raise DifficultyError(
                 f"--fail-above takes a count or a share, as mislabelled=20 or leaked=2%; not {text!r}."
             )
-        if (name := found[1].lower().replace("-", "_").replace("mislabeled", "mislabelled")) not in _NAMES:
+        if (name := as_verdict(found[1]).replace("-", "_")) not in _NAMES:
             raise DifficultyError(f"--fail-above knows {', '.join(_NAMES)}; not {found[1]!r}.")
         gates.append(Gate(name, float(found[2] or found[3]), is_share=found[2] is None))
     return gates

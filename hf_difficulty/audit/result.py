@@ -120,6 +120,11 @@ class AuditTables:
         return [each for name, each in COLUMNS.items() if any(name in t.column_names for t in self._scores.values())]
 
     @property
+    def _sources(self) -> dict[str, Any]:
+        """What is known of the data behind each split."""
+        return dict(self._summary["provenance"].get("data", {}))
+
+    @property
     def _title(self) -> str:
-        sources = dict.fromkeys(each["source"] for each in self._summary["provenance"]["data"].values())
+        sources = dict.fromkeys(each["source"] for each in self._sources.values())
         return printable(f"Audit of {' and '.join(sources)}") if sources else "Dataset audit"

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from .._files import file_stems, write_atomically
+from .._wording import first_line
 from ..errors import DifficultyError
 from ..recording import collect
 from .columns import COLUMNS
@@ -18,7 +19,9 @@ FORMAT_VERSION = 2
 SUMMARY_NAME = "summary.json"
 _TABLES = ("scores", "details")
 _REPLACING = ".replacing.json"
-_OWN_FILE = re.compile(r"summary\.json|(scores|details)/\w+\.parquet")
+REVIEW_NAMES = ("review.csv", "review.xlsx")
+AUDIT_NAMES = (SUMMARY_NAME, "README.md", "report.html", *REVIEW_NAMES, *_TABLES)
+STORED_FILE = re.compile(r"summary\.json|(scores|details)/\w+\.parquet")
 _OWN_COLUMNS = b"hf_difficulty.columns"
 _ROWS_IN_A_GROUP = 100_000
 
@@ -39,11 +42,7 @@ def check_destination(folder: Path) -> None:
     if folder.exists() and not folder.is_dir():
         raise DifficultyError(f"{folder} is a file; give a folder to write the audit to.")
     _finish_replacing(folder)
-    taken = [
-        name
-        for name in (SUMMARY_NAME, "README.md", "report.html", "review.csv", "review.xlsx", *_TABLES)
-        if (folder / name).exists()
-    ]
+    taken = [name for name in AUDIT_NAMES if (folder / name).exists()]
     if taken and not _audited_splits(folder):
         raise DifficultyError(f"{folder} holds a {taken[0]} that is not from an audit; choose another folder.")
 
@@ -95,11 +94,11 @@ def _draft(folder: Path, name: str) -> Path:
 def _finish_replacing(folder: Path) -> None:
     with suppress(FileNotFoundError, NotADirectoryError):
         pending = json.loads((folder / _REPLACING).read_bytes())
-        for name in filter(_OWN_FILE.fullmatch, pending["new"]):
+        for name in filter(STORED_FILE.fullmatch, pending["new"]):
             (folder / name).parent.mkdir(exist_ok=True)
             with suppress(FileNotFoundError):
                 _draft(folder, name).replace(folder / name)
-        for name in filter(_OWN_FILE.fullmatch, pending["stale"]):
+        for name in filter(STORED_FILE.fullmatch, pending["stale"]):
             (folder / name).unlink(missing_ok=True)
         (folder / _REPLACING).unlink()
 
@@ -128,7 +127,7 @@ def read_audit(folder: Path) -> Parts:
             )
             return summary, scores, details
     except (OSError, ValueError, KeyError, TypeError) as error:
-        cause = f"{SUMMARY_NAME} lacks {error}" if isinstance(error, KeyError) else str(error).splitlines()[0]
+        cause = f"{SUMMARY_NAME} lacks {error}" if isinstance(error, KeyError) else first_line(error)
         raise DifficultyError(
             f"The audit in {folder} is damaged ({cause}); make it again with `hf-difficulty report`."
         ) from error

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from .. import pipeline
+from .._outcomes import BETTER, UNCLEAR, WORSE
 from .._terminal import plain_console, say
 
 if TYPE_CHECKING:
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
     from ..pipeline import Audit
 
-_OUTCOME_STYLES = {"better": "green", "worse": "red", "within noise": ""}
+_OUTCOME_STYLES = {BETTER: "green", WORSE: "red", UNCLEAR: ""}
 
 
 def print_table(title: str, layout: str, rows: Iterable[Iterable[Any]], headings: Sequence[str] = ()) -> None:
@@ -69,10 +70,10 @@ def outcome(gain: dict[str, Any] | None, style: str, scale: int = 1) -> "Text | 
 def print_summary(audit: "Audit", folder: Path) -> None:
     from rich.text import Text
 
-    from ..tasks import COLOURS, MEANINGS, NO_VERDICT
+    from ..tasks import COLOURS, MEANINGS, NO_VERDICT, verdict_counts
 
     summary = audit.summary
-    counts = {**summary["verdicts"], NO_VERDICT: summary["no_verdict"]}
+    counts = verdict_counts(summary)
     rows = [
         (Text(name, f"bold {COLOURS[name]}"), f"{count:,}", f"{count / summary['rows']:.1%}", MEANINGS[name])
         for name, count in counts.items()

@@ -1,12 +1,9 @@
-import json
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
-
-from .._terminal import plain_console, say
+from .._terminal import plain_console
 from ..data import DataOptions
-from ._options import Data, EvalData, with_options
-from ._summary import print_list, print_table
+from ._options import AsJson, Data, EvalData, with_options
+from ._summary import print_json, print_list, print_table
 
 if TYPE_CHECKING:
     from ..data import LabelledData
@@ -19,7 +16,7 @@ _BAR_WIDTH = 16
 def command(
     data: Data,
     evaluation: EvalData = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: AsJson = False,
     **options: Any,
 ) -> None:
     """Show how DATA is read, without training: its columns, its classes and every assumption."""
@@ -28,7 +25,7 @@ def command(
     train, held_out = read_splits(data, evaluation, DataOptions(**options))
     if as_json:
         facts = describe(train) | ({} if held_out is None else {"evaluation": describe(held_out)})
-        say(json.dumps(facts, indent=2))
+        print_json(facts)
         return
 
     for each in filter(None, (train, held_out)):
@@ -101,6 +98,8 @@ def _spread_of_labels(data: "LabelledData") -> tuple[Any, dict[str, float] | Non
 
 
 def _show(facts: dict[str, Any]) -> None:
+    from ..data import label_from_votes
+
     title = _on_one_line(f"{facts['source']}: {facts['rows']:,} rows, {facts['task'].replace('_', ' ')}")
     has_answers = facts["task"] in ("completion", "preference")
     lines = [
@@ -110,7 +109,7 @@ def _show(facts: dict[str, Any]) -> None:
         ("Image", facts["image_column"]),
         (
             "Answers" if has_answers else "Label",
-            facts["label_column"] or ("the majority of the votes" if facts["votes"] else "none"),
+            facts["label_column"] or (label_from_votes(facts["task"]) if facts["votes"] else "none"),
         ),
         ("Id", facts["id_column"]),
         ("Votes", facts["votes"] and _votes_in_words(facts["votes"])),

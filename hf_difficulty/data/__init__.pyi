@@ -7,15 +7,23 @@ from .arrow import (
     is_list as is_list,
     is_scalar as is_scalar,
     list_column as list_column,
+    lists_of as lists_of,
     name_column as name_column,
     number_column as number_column,
+    sets_column as sets_column,
     strings as strings,
     take as take,
     to_integers as to_integers,
     trimmed as trimmed,
     whole as whole,
 )
-from .classes import Classes as Classes, Values as Values, label_key as label_key, whole_number as whole_number
+from .classes import (
+    MISSING_NUMBERS as MISSING_NUMBERS,
+    Classes as Classes,
+    Values as Values,
+    label_key as label_key,
+    whole_number as whole_number,
+)
 from .columns import (
     RoleFinder as RoleFinder,
     shown_columns as shown_columns,
@@ -30,7 +38,6 @@ from .decoding import (
 from .edits import Cell as Cell, Edit as Edit
 from .images import open_image as open_image, thumbnail as thumbnail
 from .inputs import with_unix_newlines as with_unix_newlines
-from .kinds._kind import lists_of as lists_of
 from .kinds.numbers import parse_number as parse_number, spell_number as spell_number
 from .kinds.tags import bounds_column as bounds_column, join_words as join_words
 from .labelled import (
@@ -47,6 +54,8 @@ from .labelled import (
     Modality as Modality,
     flat_lists as flat_lists,
     hold_out as hold_out,
+    label_from_votes as label_from_votes,
+    words_within as words_within,
 )
 from .limits import MAX_CLASSES as MAX_CLASSES, check_limit as check_limit
 from .list_cells import parse_list as parse_list, split_cell as split_cell

@@ -1,7 +1,7 @@
 """Moves between Python, NumPy and Arrow.
 
 `pyarrow.array`, `pyarrow.scalar` and `to_numpy` all import pandas, which takes longer than reading most files does.
-So all but the `_column` functions, which serve scores, build on the buffers directly.
+So all but `lists_of` and the `_column` functions build on the buffers directly.
 """
 
 import uuid
@@ -113,3 +113,14 @@ def as_dataset(table: pa.Table) -> "Dataset":
     from datasets import Dataset
 
     return Dataset(table, fingerprint=uuid.uuid4().hex)  # or the whole table would be hashed
+
+
+def lists_of(values: pa.Array, lengths: NDArray[np.integer], is_missing: NDArray[np.bool_] | None = None) -> pa.Array:
+    offsets = pa.array(np.append(0, np.cumsum(lengths)), pa.int32())
+    return pa.ListArray.from_arrays(offsets, values, mask=None if is_missing is None else pa.array(is_missing))
+
+
+def sets_column(marks: NDArray[np.bool_], classes: Sequence[str], is_missing: NDArray[np.bool_]) -> pa.Array:
+    """Rows of flags as lists of the classes' names."""
+    marks = marks & ~is_missing[:, None]
+    return lists_of(name_column(marks.nonzero()[1], classes), marks.sum(axis=1), is_missing)

@@ -1,6 +1,8 @@
 """The one clean form that every dataset is read into."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -31,12 +33,13 @@ class Judgements:
     annotator_names: tuple[str, ...]
 
     def _take(self, indices: NDArray[np.int64], n_items: int) -> Self:
+        from ..measures import ranges  # late, as reading a file needs no SciPy
+
         by_item = np.argsort(self.items, kind="stable")
         sizes = np.bincount(self.items, minlength=n_items)
         starts, kept_sizes = (np.cumsum(sizes) - sizes)[indices], sizes[indices]
         items = np.repeat(np.arange(len(indices)), kept_sizes)
-        within_item = np.arange(len(items)) - (np.cumsum(kept_sizes) - kept_sizes)[items]
-        kept = by_item[starts[items] + within_item]
+        kept = by_item[ranges(starts, kept_sizes)]
         return replace(self, items=items, annotators=self.annotators[kept], labels=self.labels[kept])
 
 
@@ -172,3 +175,15 @@ def hold_out(
         as_before &= ~np.isin(data.labels, np.setdiff1d(data.labels[data.labels >= 0], data.labels[~as_before]))
         is_held_out = as_before if (data.labels[as_before] >= 0).any() else is_held_out
     return data.take(~is_held_out), data.take(is_held_out)
+
+
+def label_from_votes(task: str) -> str:
+    """In words, the label of rows that have only votes."""
+    return f"the {'mean' if task == REGRESSION else 'majority'} of the votes"
+
+
+def words_within(texts: pa.ChunkedArray, bounds: pa.ChunkedArray) -> Iterator[list[str]]:
+    """Each row's words, from its text and its annotations' `bounds`."""
+    edges, offsets = flat_lists(bounds)
+    for text, (start, end) in zip(texts.to_pylist(), pairwise(offsets.tolist()), strict=True):
+        yield [text[a:b] for a, b in edges[start:end].reshape(-1, 2).tolist()]

@@ -38,6 +38,14 @@ def check_gaps(gaps: int, name: str) -> None:
     check_limit(gaps, MAX_GAPS, f"Cells that {name} leaves out", "remove stray cells and columns that few rows have")
 
 
+def check_nesting(depth: int, name: str) -> None:
+    check_limit(depth, MAX_NESTING, f"Nesting of {name}", "flatten it")
+
+
+def check_columns(n_columns: int, name: str) -> None:
+    check_limit(n_columns, MAX_COLUMNS, f"Columns of {name}", "keep those that are needed")
+
+
 def check_vote_cells(n_rows: int, n_classes: int) -> None:
     check_limit(n_rows * n_classes, MAX_VOTE_CELLS, "Rows times classes, with votes", "take a part")
 
@@ -46,8 +54,8 @@ def check_size(n_rows: int, schema: pa.Schema, name: str) -> None:
     check_limit(n_rows, MAX_ROWS, f"Rows of {name}", "take a part")
     kinds, n_columns = schema.types, 0
     for depth in count(1):
-        check_limit(depth, MAX_NESTING, f"Nesting of {name}", "flatten it")
+        check_nesting(depth, name)
         n_columns += sum(not kind.num_fields for kind in kinds)
         if not (kinds := [kind.field(index).type for kind in kinds for index in range(kind.num_fields)]):
             break
-    check_limit(n_columns, MAX_COLUMNS, f"Columns of {name}", "keep those that are needed")
+    check_columns(n_columns, name)

@@ -15,6 +15,7 @@ from .source import Source
 
 _SEPARATORS = ("\n", "#", "|", ";", ",")
 _QUOTED = re.compile(r""" "(?:[^"\\]|\\.)*" | '(?:[^'\\]|\\.)*' """, re.VERBOSE)
+_NUMPY_NUMBER = re.compile(r"np\.(?:float|u?int)\d+\(([^()]*)\)")
 _ROWS_LOOKED_AT = 200
 
 
@@ -29,9 +30,12 @@ def parse_list(cell: str) -> list[Any] | None:
         pass
     try:
         if quoted := _QUOTED.findall(cell):
-            return None if _QUOTED.sub("", cell[1:-1]).strip(", \r\n") else [*map(ast.literal_eval, quoted)]
-        return [json.loads(part.rstrip(".")) for part in cell[1:-1].replace(",", " ").split()]
-    except (ValueError, SyntaxError):
+            rest = _QUOTED.sub("", cell[1:-1]).replace("np.str_()", "")
+            return None if rest.strip(", \r\n") else [*map(ast.literal_eval, quoted)]
+        bare = re.sub(r"(?<=\d)\.(?!\d)", "", _NUMPY_NUMBER.sub(r"\1", cell))
+        joined = ",".join(re.findall(r"[\[\]]|[^\[\],\s]+", bare))
+        return list(json.loads(joined.replace("[,", "[").replace(",]", "]")))
+    except (ValueError, SyntaxError, RecursionError):
         return None
 
 

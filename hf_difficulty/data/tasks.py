@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ..errors import DifficultyError
-from .arrow import as_text, is_list, strings, whole
+from .arrow import as_text, is_list, lists_of, strings, whole
 from .edits import Edit
 from .inputs import fingerprint, read_ids
 from .kinds._kind import Annotated, Kind, Request
@@ -87,8 +87,7 @@ def named_labels(labels: pa.ChunkedArray | pa.Array, class_names: list[str]) -> 
     if not is_list(labels):
         return labels
     names = pa.array(class_names, pa.string()).take(pc.list_flatten(labels))
-    offsets = pa.array(np.append(0, np.cumsum(pc.list_value_length(labels).fill_null(0))), pa.int32())
-    return pa.ListArray.from_arrays(offsets, names, mask=labels.is_null())
+    return lists_of(names, np.asarray(pc.list_value_length(labels).fill_null(0)), np.asarray(labels.is_null()))
 
 
 def _fingerprint(found: Annotated) -> str:

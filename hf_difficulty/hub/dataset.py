@@ -8,8 +8,7 @@ from ..audit import write_audit
 from ..errors import DifficultyError
 from ..measures import warn
 from ..pipeline import Audit
-from ..report import LOADING, render_body, render_card, save_pictures
-from .cards import Card
+from ..report import Card, loading_example, render_body, render_card, save_pictures
 from .formats import data_files, format_of, write_config
 from .repos import CARD, Repo
 
@@ -36,8 +35,7 @@ def assemble_dataset(audit: Audit, repo: Repo, folder: Path) -> str:
     else:
         card, usage = _beside(audit, repo, card, theirs, folder)
         body = render_body(audit, pictures, title="Label quality and difficulty", prefix=prefix, level=2)
-    loading = f"To load the scores:\n\n```python\nfrom datasets import load_dataset\n\nscores = {usage}\n```"
-    (folder / CARD).write_bytes(bytes(card.with_section(body.replace(LOADING, loading, 1))))
+    (folder / CARD).write_bytes(bytes(card.with_section(body.replace(loading_example(), loading_example(usage), 1))))
 
     if taken := sorted(path for path in repo.owners_files if (folder / path).exists()):
         raise DifficultyError(f"{taken[0]} in {repo} is not from an earlier push; move it, or choose another repo.")

@@ -7,14 +7,12 @@ from pathlib import Path
 import pyarrow.parquet as pq
 from huggingface_hub import HfApi
 
-from ..audit import SUMMARY_NAME
+from ..audit import STORED_FILE, SUMMARY_NAME
 from ..errors import DifficultyError
 from ..pipeline import Audit
 from .dataset import GUEST_FOLDER
 from .failures import explained
 from .repos import Repo, check_repo_id
-
-_AUDIT_FILE = rf"{re.escape(SUMMARY_NAME)}|(scores|details)/\w+\.parquet"
 
 
 def fetch_audit(repo_id: str, *, token: str | bool | None = None, max_bytes: int | None = None) -> Audit:
@@ -33,7 +31,7 @@ def fetch_audit(repo_id: str, *, token: str | bool | None = None, max_bytes: int
     prefix = next((each for each in (GUEST_FOLDER, "") if each + SUMMARY_NAME in repo.files), None)
     if prefix is None:
         raise DifficultyError(f"There is no audit in {repo}; `hf-difficulty push` uploads one.")
-    paths = sorted(path for path in repo.files if re.fullmatch(f"{prefix}(?:{_AUDIT_FILE})", path))
+    paths = sorted(path for path in repo.files if re.fullmatch(f"{prefix}(?:{STORED_FILE.pattern})", path))
 
     def check_size(size: int) -> None:
         if max_bytes is not None and size > max_bytes:

@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 
 from .._metric_path import metric_folders, metric_path
 from ..errors import DifficultyError
-from .cards import Card
+from ..report import Card
 from .flattening import flatten
 from .repos import CARD, Repo, Upload, check_repo_id, sign_in
 from .spaces import check_replaceable

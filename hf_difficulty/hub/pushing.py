@@ -6,6 +6,7 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
+from .._flags import check_among
 from ..errors import DifficultyError
 from ..measures import warn
 from ..pipeline import Audit
@@ -48,8 +49,7 @@ def push_to_hub(
     Raises:
         DifficultyError: If the Hub refuses or cannot be reached, or a push would expose or replace something.
     """
-    if space_sdk not in (None, *SDKS):
-        raise DifficultyError(f"--space-sdk is static or gradio, not {space_sdk!r}.")
+    check_among(SDKS, space_sdk=space_sdk)
     sdk = space_sdk or ("static" if space else None)
     check_repo_id(repo_id)
     shared = shareable(audit if isinstance(audit, Audit) else Audit.open(audit), with_text=with_text)

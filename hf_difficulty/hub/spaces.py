@@ -7,8 +7,7 @@ from .._metric_path import metric_folders
 from ..audit import write_audit
 from ..errors import DifficultyError
 from ..pipeline import Audit
-from ..report import render_explorer
-from .cards import Card
+from ..report import Card, render_explorer
 from .repos import CARD, Repo
 
 SDKS = ("static", "gradio")

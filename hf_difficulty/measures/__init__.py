@@ -77,9 +77,9 @@ __all__ = [
 
 # What the rest of the package uses besides. None of it is public.
 # isort: split
-from ._blocks import at_labels, label_log_probs, ratio, row_slices
+from ._blocks import at_labels, label_log_probs, ratio, row_slices, without_labels
 from ._threads import in_order, thread_count
-from ._validation import as_array, as_integers, as_votes, check_choice, check_positive, check_share, warn
+from ._validation import as_array, as_integers, as_votes, check_choice, check_count, check_positive, check_share, warn
 from .annotators import rater_weights
 from .answers import (
     Reversals,
@@ -94,6 +94,7 @@ from .answers import (
 )
 from .calibration_views import ece_by_row
 from .depth import knn_predictions, prediction_depth
+from .dynamics import training_dynamics
 from .estimates import Estimate, estimate_mean, estimate_ratio
 from .label_noise import LabelNoise, epoch_weights, label_error_given_votes
 from .mixing_groups import easy_and_ambiguous, easy_and_hard
@@ -109,6 +110,7 @@ from .other_labels import (
     pvi_after_scaling,
     pvi_of_numbers,
     pvi_of_sets,
+    spread_around,
     trimmed_mean,
     trimmed_rms,
     weakest_mark,
@@ -116,12 +118,20 @@ from .other_labels import (
 from .other_noise import NumberNoise, SetNoise, TagNoise, slip_of_a_phrase
 from .pool import DepthGroups, PoolIndicators
 from .probabilities import are_probabilities, logits_of_scores
-from .probes import area_under_roc, blend, deal_folds, discriminant_logits, naive_bayes_logits, neighbour_logits
+from .probes import (
+    area_under_roc,
+    blend,
+    deal_folds,
+    discriminant_logits,
+    naive_bayes_logits,
+    neighbour_logits,
+    one_hot_features,
+)
 from .regressions import fit_logistic, neighbour_means, ridge_predictions
 from .replicates import estimate_over_runs
 from .risk import RiskCoverage
 from .sampling import stratified_total, stratify
-from .segments import owners, ranges, reduce_rows
+from .segments import in_runs, owners, places_within, ranges, reduce_rows
 from .temperature import MAX_TEMPERATURE, MIN_TEMPERATURE, cross_fitted_temperatures
 from .visits import Progress
 from .votes import next_vote_value

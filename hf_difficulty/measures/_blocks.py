@@ -92,6 +92,13 @@ def at_labels(block: Floats, labels: Ints) -> Floats:
     return block[label_index(block, labels)]
 
 
+def without_labels(block: np.ndarray, labels: Ints) -> np.ndarray:
+    """A copy with minus infinity at each row's label, so that its largest value is the strongest rival's."""
+    rivals, rows = block.astype(np.result_type(block, np.float16), order="K"), np.flatnonzero(labels >= 0)
+    rivals[rows, ..., labels[rows]] = -np.inf
+    return rivals
+
+
 def top_and_right(block: Floats, labels: Ints) -> tuple[Floats, Bools]:
     """Each row's largest value, and whether it falls on the label. Ties go to the lowest class."""
     labels_by_row = labels if block.ndim == 2 else labels[:, None]

@@ -2,11 +2,12 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._blocks import at_labels, exponentiate, floored_log, label_index, ratio, step_blocks, top_and_right
+from ._blocks import at_labels, exponentiate, floored_log, ratio, step_blocks, top_and_right, without_labels
 from ._validation import Bools, DifficultyError, Floats, Ints, as_floats, as_labels, as_rows, check_share, warn
 from .probabilities import softmax
 
@@ -63,10 +64,15 @@ def data_map(predictions: ArrayLike, labels: ArrayLike, *, from_logits: bool = F
         ([0.5], [0.3])
     """
     scores = as_rows(predictions, "predictions", ("rows", "epochs", "classes"))
-    n_rows, n_epochs, n_classes = scores.shape
-    labels = as_labels(labels, n_rows, n_classes)
-    if n_epochs == 1:
+    labels = as_labels(labels, scores.shape[0], scores.shape[2])
+    if scores.shape[1] == 1:
         warn("With one epoch, variability is 0 for every row; record at least two.")
+    return training_dynamics(scores, labels, from_logits=from_logits)
+
+
+def training_dynamics(scores: Any, labels: Ints, *, from_logits: bool) -> DataMap:
+    """The `data_map` of arrays with the right shapes, without a word on how few the epochs are."""
+    n_rows = len(labels)
     confidence, variability, correctness, forgetting_events, aum = (np.empty(n_rows) for _ in range(5))
     for rows, block, seen in step_blocks(scores, from_logits=from_logits):
         seen &= labels[rows, None] >= 0
@@ -83,9 +89,7 @@ def data_map(predictions: ArrayLike, labels: ArrayLike, *, from_logits: bool = F
 
 def _label_probs_and_margins(block: Floats, top: Floats, labels: Ints, from_logits: bool) -> tuple[Floats, Floats]:
     given = at_labels(block, labels).astype(np.float64, order="F")
-    rivals = block.copy(order="K")
-    rivals[label_index(block, labels)] = -np.inf
-    rival = rivals.max(axis=-1)
+    rival = without_labels(block, labels).max(axis=-1)
     if not from_logits:
         return given, floored_log(given) - floored_log(rival)
     weights, totals = exponentiate(block, top)

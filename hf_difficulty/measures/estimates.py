@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
 from ._validation import DifficultyError, Floats, as_floats, check_share
+from .segments import in_runs
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ def slice_means(values: ArrayLike, groups: ArrayLike, *, level: float = 0.95) ->
         names, codes, counts = np.unique(keys, return_inverse=True, return_counts=True)
     except TypeError:
         raise DifficultyError("groups must be all numbers or all strings; give missing values a name.") from None
-    parts = np.split(values[np.argsort(codes, kind="stable")], counts.cumsum())[:-1]
+    parts = in_runs(values[np.argsort(codes, kind="stable")], counts)
     return {name: estimate_mean(part, level=level) for name, part in zip(names.tolist(), parts, strict=True)}
 
 

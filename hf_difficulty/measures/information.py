@@ -18,6 +18,7 @@ from ._validation import (
     check_positive,
     count_labelled,
 )
+from .estimates import estimate_mean
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,12 +91,12 @@ def pointwise_v_information(
             floored[rows] |= log_probs <= log_floor
     labelled = labels >= 0
     pvi[~labelled] = np.nan
-    n_labelled = int(np.count_nonzero(labelled))
+    mean = estimate_mean(pvi)
     return UsableInformation(
         pvi=pvi,
-        v_information=float(pvi.mean(where=labelled)) if n_labelled else math.nan,
-        standard_error=float(pvi.std(ddof=1, where=labelled)) / math.sqrt(n_labelled) if n_labelled > 1 else math.nan,
-        n_skipped=n_rows - n_labelled,
+        v_information=mean.value,
+        standard_error=mean.standard_error,
+        n_skipped=n_rows - mean.n,
         n_floored=int(np.count_nonzero(floored & labelled)),
     )
 

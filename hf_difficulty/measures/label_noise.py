@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import betainc, gammaln, log_softmax, softmax
 
-from ._blocks import at_labels, label_index
+from ._blocks import at_labels, label_index, without_labels
 from ._validation import DifficultyWarning, Floats, Ints
 from .information import label_frequencies
 from .temperature import fit_temperature
@@ -113,7 +113,7 @@ class LabelNoise:
         is_anchor = log_probs.max(axis=1) >= self.bars[predicted]
         others = np.exp(log_probs)
         others[own] = 0
-        rival = np.where(np.arange(logits.shape[1]) == labels[:, None], -np.inf, logits).argmax(axis=1)
+        rival = without_labels(logits, labels).argmax(axis=1)
 
         itself = is_anchor[:, None] & (predicted[:, None] == np.arange(logits.shape[1]))  # no row vouches for itself
         rates = np.maximum(self.anchors.T[labels].toarray() - itself, 0)

@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from ._blocks import row_slices
+
 _DISTANCES_PER_BLOCK = 2**22
 
 
@@ -30,9 +32,7 @@ def nearest_neighbours(
     reference = reference - centre
     half_norms = (reference**2).sum(axis=1) / 2
     neighbours = np.empty((len(features), k), np.int32)
-    n_rows = max(1, _DISTANCES_PER_BLOCK // len(reference))
-    for start in range(0, len(features), n_rows):
-        block = slice(start, start + n_rows)
+    for block in row_slices((len(features), len(reference)), _DISTANCES_PER_BLOCK):
         farness = half_norms - (features[block] - centre) @ reference.T  # in each row, ordered as the distances are
         if own_reference is not None:
             members = np.flatnonzero(own_reference[block] >= 0)

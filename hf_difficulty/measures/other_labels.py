@@ -95,6 +95,11 @@ def trimmed_rms(values: Floats) -> float:
     return float(np.sqrt(np.mean(np.minimum(sizes, np.quantile(sizes, 0.99, method="inverted_cdf")) ** 2)))
 
 
+def spread_around(labels: Floats, mean: float) -> float:
+    """The unit in which numbers are learned and judged. It is never 0."""
+    return trimmed_rms(labels - mean) or float(labels.std()) or 1.0
+
+
 def weakest_mark(logits: Floats, marks: Bools) -> Floats:
     """A row's conformal score: a set holds all its classes if it takes every logit from minus this up.
 

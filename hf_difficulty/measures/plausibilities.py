@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._blocks import ratio, read_block, row_slices
+from ._blocks import ratio, row_slices
 from ._dirichlet import chance_of_being_largest, log_gamma_samples, log_total
 from ._plackett_luce import Posterior
 from ._rankings import clean_rankings, inverse_rank_weights
 from ._validation import Bools, DifficultyError, Floats, as_votes, check_choice, check_count, check_positive
+from .votes import vote_shares
 
 AGGREGATIONS = ("irn", "probabilistic_irn", "plackett_luce")
 
@@ -170,9 +171,7 @@ class PointEstimate(Plausibilities):
 
     def _mean_blocks(self) -> Iterator[tuple[slice, Floats]]:
         for rows in row_slices(self.shape):
-            weights = read_block(self._weights, rows, "votes").astype(np.float64)
-            weights[~self._has_votes[rows]] = 1
-            yield rows, weights / weights.sum(axis=1, keepdims=True)
+            yield rows, np.nan_to_num(vote_shares(self._weights, rows), nan=1 / self.shape[1])
 
     def _certainty_blocks(self) -> Iterator[tuple[slice, Floats]]:
         for rows, shares in self._mean_blocks():

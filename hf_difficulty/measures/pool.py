@@ -1,6 +1,5 @@
 """Difficulty as a pool of models sees it, beside difficulty as people do (Mickus, Sinha and Vázquez, 2025)."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
@@ -26,7 +25,7 @@ from ._validation import (
 )
 from .conformal import ConformalPredictor, cross_conformal_sets
 from .correlations import Correlation, correlation
-from .dynamics import data_map, early_exit
+from .dynamics import early_exit, training_dynamics
 from .probabilities import entropy, softmax
 from .votes import annotation_entropy, dissensus
 
@@ -158,9 +157,7 @@ def _output_indicators(outputs: Floats, labels: Ints, calibration: Any, from_log
 
 
 def _path_indicators(path: Any, labels: Ints, from_logits: bool) -> dict[str, Any]:
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "With one epoch")  # It concerns variability, which is no indicator.
-        dynamics = data_map(path, labels, from_logits=from_logits)
+    dynamics = training_dynamics(path, labels, from_logits=from_logits)
     return {
         "M_1st_ckpt": early_exit(path, labels),
         "M_avg_ckpt": 1 - dynamics.correctness,

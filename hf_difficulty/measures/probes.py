@@ -13,7 +13,7 @@ from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from ._blocks import at_labels
+from ._blocks import at_labels, row_slices
 from ._validation import Ints
 from .information import label_frequencies
 
@@ -151,10 +151,15 @@ def _one_hot(labels: Ints, n_classes: int) -> Any:
     return sparse.csc_array((np.ones(len(rows), np.float32), (rows, labels[rows])), (len(labels), n_classes))
 
 
+def one_hot_features(features: Sequence[Ints]) -> Any:
+    """A sparse column for each value of each feature, side by side."""
+    numbered = (np.unique(each, return_inverse=True) for each in features)
+    return sparse.hstack([_one_hot(codes, len(values)) for values, codes in numbered], format="csr")
+
+
 def by_fold(folds: Ints) -> Iterator[Ints]:
     return (np.flatnonzero(folds == fold) for fold in np.unique(folds))
 
 
 def in_parts(rows: Ints, width: int) -> Iterator[Ints]:
-    size = max(1, 2**22 // width)
-    return (rows[start : start + size] for start in range(0, len(rows), size))
+    return (rows[part] for part in row_slices((len(rows), width), 2**22))

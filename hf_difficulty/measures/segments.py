@@ -1,5 +1,6 @@
 """Rows of unequal length, laid end to end. `offsets` has the place at which each row begins, and then the end."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,21 @@ def ranges(starts: Ints, lengths: Ints) -> NDArray[np.int64]:
         [5, 6, 1]
     """
     return np.repeat(starts - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())
+
+
+def places_within(lengths: Ints) -> NDArray[np.int64]:
+    """Each place's distance from the start of its row."""
+    return ranges(np.zeros_like(lengths), lengths)
+
+
+def in_runs(values: NDArray[Any], lengths: Iterable[int]) -> list[NDArray[Any]]:
+    """Cut what was laid end to end back into its parts.
+
+    Example:
+        >>> [part.tolist() for part in in_runs(np.arange(3), [2, 0, 1])]
+        [[0, 1], [], [2]]
+    """
+    return np.split(values, np.cumsum([*lengths], dtype=np.int64))[:-1]
 
 
 def owners(offsets: Ints) -> Ints:

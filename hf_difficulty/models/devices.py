@@ -21,7 +21,7 @@ def choose_device(name: str | None) -> torch.device:
 
 
 @contextmanager
-def within_memory(fix: str) -> Iterator[None]:
+def within_memory(fix: str = "give a smaller --max-length or --model, or --device cpu") -> Iterator[None]:
     try:
         yield
     except RuntimeError as error:  # only CUDA has an error of its own for this

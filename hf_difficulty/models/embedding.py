@@ -38,8 +38,9 @@ class Encoder(Protocol):
     def states(self, rows: Sequence[list[int]]) -> list[NDArray[np.floating]]:
         """The last layer's state at each token of each row."""
 
-    def unknown_share(self, texts: Sequence[str]) -> float:
-        """The share of these texts' tokens that the tokenizer does not know."""
+    @property
+    def unknown_token(self) -> int | None:
+        """The id that the tokenizer gives to what it does not know."""
 
 
 def load_encoder(model: str | None, modality: str, max_length: int, device: str | None = None) -> Encoder:
@@ -97,7 +98,9 @@ def embed_words(encoder: Encoder, rows: Sequence[Sequence[str]], reporter: Repor
 
 
 def unreadable_caution(encoder: Encoder, texts: Sequence[str]) -> str | None:
-    share = encoder.unknown_share([text[:1000] for text in texts[:: len(texts) // 500 + 1]])
+    sample = [text[:1000] for text in texts[:: len(texts) // 500 + 1]]
+    ids: list[int | None] = [each for row in encoder.token_ids(sample, False) for each in row]
+    share = ids.count(encoder.unknown_token) / len(ids) if ids else float(any(map(str.strip, sample)))
     if share <= _MOST_UNKNOWN:
         return None
     return (

@@ -18,7 +18,6 @@ from .encoding import token_ids
 from .loading import files_of, load_tokenizer, loading, quiet_transformers
 from .pooling import mean_over_tokens
 
-_SMALLER = "give a smaller --max-length or --model, or --device cpu"
 _BATCH_ON_A_CPU, _BATCH_ON_A_GPU = 16, 128
 
 
@@ -43,7 +42,7 @@ class FrozenEncoder:
     @torch.inference_mode()
     def __call__(self, inputs: Sequence[Any]) -> NDArray[np.floating]:
         embed = self._embed_images if self._reads_images else self._embed_texts
-        with self._precision, self._explained(), within_memory(_SMALLER):
+        with self._precision, self._explained(), within_memory():
             batches = (inputs[start : start + self._batch_size] for start in range(0, len(inputs), self._batch_size))
             return np.concatenate([embed(list(batch)).float().cpu().numpy() for batch in batches])
 
@@ -53,7 +52,7 @@ class FrozenEncoder:
     @torch.inference_mode()
     def states(self, rows: Sequence[list[int]]) -> list[NDArray[np.floating]]:
         found: list[NDArray[np.floating]] = []
-        with self._precision, self._explained(), within_memory(_SMALLER):
+        with self._precision, self._explained(), within_memory():
             for start in range(0, len(rows), self._batch_size):
                 batch = {"input_ids": list(rows[start : start + self._batch_size])}
                 tokens = self._processor.pad(batch, padding_side="right", return_tensors="pt").to(self._device)
@@ -85,6 +84,6 @@ class FrozenEncoder:
         has_class_token = round(states.shape[1] ** 0.5) ** 2 != states.shape[1]
         return states[:, 0] if has_class_token else states.mean(dim=1)
 
-    def unknown_share(self, texts: Sequence[str]) -> float:
-        ids = [each for row in self.token_ids(list(texts), False) for each in row]
-        return ids.count(self._processor.unk_token_id) / len(ids) if ids else float(any(map(str.strip, texts)))
+    @property
+    def unknown_token(self) -> int | None:
+        return self._processor.unk_token_id

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from ..data import MULTI_LABEL, REGRESSION, LabelledData
-from ..measures import trimmed_mean, trimmed_rms
+from ..measures import spread_around, trimmed_mean
 from ..tasks import find_task
 
 _LINEAR_FROM = 3  # standard deviations; a label that is further off pulls no harder
@@ -19,7 +19,7 @@ class Scale:
 
     def __init__(self, head: torch.nn.Linear, labels: np.ndarray) -> None:
         self._head, self._mean = head, 0.0 if head.bias is None else trimmed_mean(labels)
-        self._spread = trimmed_rms(labels - self._mean) or float(labels.std()) or 1.0
+        self._spread = spread_around(labels, self._mean)
         head.register_forward_hook(lambda module, inputs, output: output.float() * self._spread + self._mean)
 
     def loss(self, outputs: Any, labels: torch.Tensor, num_items_in_batch: Any = None) -> torch.Tensor:

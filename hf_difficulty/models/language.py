@@ -48,7 +48,7 @@ class LanguageModel:
                 if missing
                 else "The answers' scores are in the cache."
             )
-            with reporter.bars(), within_memory("give a smaller --max-length or --model, or --device cpu"):
+            with reporter.bars(), within_memory():
                 for batch in self._batches(missing):
                     found = self._read([missing[key] for key in batch])
                     known |= cache.add(

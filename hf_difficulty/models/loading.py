@@ -11,6 +11,7 @@ import torch
 import transformers
 from safetensors import SafetensorError
 
+from .._wording import first_line
 from ..data import CLASSIFICATION, COMPLETION, MULTI_LABEL, REGRESSION, TOKENS, LabelledData
 from ..errors import DifficultyError
 from ..tasks import find_task
@@ -101,7 +102,7 @@ def loading(name: str, flag: str = "--model") -> Iterator[None]:
     try:
         yield
     except (OSError, ValueError, SafetensorError, UnpicklingError) as error:
-        cause = str(error).strip().splitlines()[0].rstrip(".")
+        cause = first_line(error)
         if isinstance(error, UnpicklingError):  # torch reads only tensors, and its message advises against that
             cause = "its checkpoint is damaged, or holds more than weights"
         raise DifficultyError(

@@ -70,7 +70,6 @@ class QuantisedEncoder:
         feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         return self._session.run(None, feed)[0][0]
 
-    def unknown_share(self, texts: Sequence[str]) -> float:
-        unknown = self._tokenizer.token_to_id("[UNK]")
-        ids = [each for text in self.token_ids(list(texts), False) for each in text]
-        return sum(each == unknown for each in ids) / max(len(ids), 1)
+    @property
+    def unknown_token(self) -> int | None:
+        return self._tokenizer.token_to_id("[UNK]")

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, pairwise
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data import LabelledData
+from ..data import LabelledData, words_within
 from ..errors import DifficultyError
 
 _MOST_PIECES = 16  # of one word, which may be an address or a table
@@ -29,9 +29,8 @@ class Window:
 
 
 def words_of(data: LabelledData) -> list[list[str]]:
-    edges, offsets = data.flat("bounds")
-    bounds = (edges[start:end].reshape(-1, 2).tolist() for start, end in pairwise(offsets))
-    return [[text[a:b] for a, b in own] for text, own in zip(data.inputs[0].to_pylist(), bounds, strict=True)]
+    assert data.annotations is not None
+    return list(words_within(data.inputs[0], data.annotations["bounds"]))
 
 
 def cut_windows(

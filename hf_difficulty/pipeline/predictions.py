@@ -14,6 +14,7 @@ from .._progress import Reporter
 from .._wording import listed
 from ..data import CLASSIFICATION, COMPLETION, MULTI_LABEL, PREFERENCE, TOKENS, DataOptions, LabelledData, read_splits
 from ..errors import DifficultyError
+from ..measures import in_runs
 from ..recording import are_placeholders
 from ..scanning import ScanOptions, read_predictions
 from ..tasks import find_task
@@ -87,7 +88,7 @@ def own_predictions(
     else:
         return None, None, []
     labels = [find_task(data.task).labels_of(data) for data in splits.values()]
-    by_split = dict(zip(splits, np.split(logits, np.cumsum([*map(len, labels)])), strict=False))
+    by_split = dict(zip(splits, in_runs(logits, map(len, labels)), strict=True))
     if train.task in (CLASSIFICATION, TOKENS):
         cautions += _order_caution(logits[: len(labels[0])], labels[0], train.class_names)
     return by_split, name, cautions

@@ -14,6 +14,7 @@ from .. import review
 from ..audit import AuditTables
 from ..data import CLASSIFICATION
 from ..errors import DifficultyError
+from ..measures import check_count
 from ..report import FolderBusy, update_summary
 from ..review import ErrorEstimate
 from .result import Audit
@@ -161,6 +162,5 @@ def _typed(decision: Any) -> str:
 
 
 def _checked(n: int) -> int:
-    if not isinstance(n, int | np.integer) or n < 0:
-        raise DifficultyError(f"The number of rows must be a whole number of 0 or more, not {n!r}.")
+    check_count(n, "The number of rows", low=0)
     return int(n)

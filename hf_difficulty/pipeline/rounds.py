@@ -4,9 +4,9 @@ from os import PathLike
 from pathlib import Path
 
 from .._files import as_path
-from ..audit import SUMMARY_NAME, check_destination, holds_audit
+from ..audit import check_destination, holds_audit
 from ..errors import DifficultyError
-from ..recording import MANIFEST_NAME
+from ..recording import MANIFEST_NAME, ROWS_INDEX
 from ..report import save_report
 from ..review import carry_over, show_decisions
 from .result import Audit
@@ -21,11 +21,13 @@ def check_folders(
     if out is not None:
         check_destination(out)
         theirs = [name for name in ("recording", "model", "checkpoints", RESUME) if any((out / name).glob("*"))]
-        if theirs and not holds_audit(out) and not any(out.glob(f"recording*/{MANIFEST_NAME}")):
+        # A run that ended within its first epoch left its rows, but no manifest.
+        traces = (path for name in (MANIFEST_NAME, ROWS_INDEX) for path in out.glob(f"recording*/{name}"))
+        if theirs and not holds_audit(out) and not any(traces):
             raise DifficultyError(
                 f"{out} holds a folder {theirs[0]!r} that is not from an audit; choose another --out."
             )
-    if previous is not None and not (previous / SUMMARY_NAME).is_file():
+    if previous is not None and not holds_audit(previous):
         raise DifficultyError(f"{previous} is not an audit; give --previous the --out of an earlier scan or audit.")
     return out, previous or out
 

@@ -18,6 +18,7 @@ from ..data import (
     LabelledData,
     distinct,
     hold_out,
+    label_from_votes,
     read_splits,
 )
 from ..errors import DifficultyError
@@ -85,7 +86,7 @@ def name_splits(data: LabelledData, evaluation: LabelledData | None) -> dict[str
 def announce(data: LabelledData, evaluation: LabelledData | None, reporter: Reporter) -> None:
     for each in filter(None, (data, evaluation)):
         columns = ", ".join([*each.text_columns, *each.choice_columns]) or each.image_column
-        label = each.label_column or f"the {'mean' if each.task == REGRESSION else 'majority'} of the votes"
+        label = each.label_column or label_from_votes(each.task)
         what = {MULTI_LABEL: "any of {} classes", REGRESSION: "numbers", TOKENS: "{} tags"}.get(each.task, "{} classes")
         classes = f"{what.format(len(each.class_names))} from {label}" if each.class_counts().any() else "no labels"
         if each.task in (COMPLETION, PREFERENCE):

@@ -11,7 +11,7 @@ from .labels import IGNORE_INDEX, StoredLabels, are_placeholders, as_ids, hard_l
 from .live import NEVER, LiveSplit, sized, without_non_finite
 from .manifest import MANIFEST_NAME, LogitsSource, Manifest, Pass, StoredArray, find_recording, format_for
 from .reader import Recording
-from .rows import RecordedRows, add_metadata, load_rows, rows_to_record, save_rows
+from .rows import ROWS_INDEX, RecordedRows, add_metadata, load_rows, rows_to_record, save_rows
 from .spill import collect, zeros
 from .words import WordPicker, WordSplit, of_words
 from .writer import RecordingWriter

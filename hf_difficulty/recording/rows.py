@@ -16,7 +16,8 @@ from ..data import Judgements, LabelledData
 from .manifest import Manifest, damaged
 from .reader import Recording
 
-_FOLDER = "source"
+_FOLDER, _INDEX = "source", "source.json"
+ROWS_INDEX = f"{_FOLDER}/{_INDEX}"
 _FORMAT_VERSION = 1
 _TABLES = ("slices", "thumbnails", "annotations", "tokens")
 _SCANNED = "scanned_"
@@ -99,16 +100,16 @@ def save_rows(recording_folder: Path, sources: Mapping[str, RecordedRows]) -> No
             index[split]["annotator_names"] = source.judgements.annotator_names
         np.savez(folder / f"{stem}.npz", **{name: array for name, array in arrays.items() if array is not None})
         pq.write_table(source.texts, folder / f"{stem}.parquet")
-    (folder / "source.json").write_text(json.dumps({"format_version": _FORMAT_VERSION, "splits": index}))
+    (folder / _INDEX).write_text(json.dumps({"format_version": _FORMAT_VERSION, "splits": index}))
 
 
 def load_rows(recording: Recording) -> dict[str, RecordedRows]:
     folder = recording.folder / _FOLDER
-    if not (folder / "source.json").exists():
+    if not (folder / _INDEX).exists():
         return {}
     sources = {}
     try:
-        saved = json.loads((folder / "source.json").read_text())
+        saved = json.loads((folder / _INDEX).read_text())
         if saved["format_version"] > _FORMAT_VERSION:
             raise ValueError("its format is newer than this version reads")
         for split, stem in file_stems(saved["splits"]).items():

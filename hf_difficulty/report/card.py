@@ -6,30 +6,26 @@ from collections.abc import Sequence
 from typing import Any
 
 import pyarrow as pa
-import yaml
 
 from .._files import file_stems
 from ..audit import FITS, AuditTables
 from ..review import review_table, splits_by_source
-from ..tasks import CLASS_LOGITS, MEANINGS, NO_VERDICT, VERDICTS
+from ..tasks import CLASS_LOGITS, MEANINGS, VERDICTS, verdict_counts
+from .front_matter import Card
 from .markdown import Raw, render_markdown
 
 _EXAMPLES, _CLASSES_SHOWN = 10, 20
-LOADING = """To load the scores:
 
-```python
-from datasets import load_dataset
 
-scores = load_dataset("path/to/this/folder")
-```"""
+def loading_example(call: str = 'load_dataset("path/to/this/folder")') -> str:
+    return f"To load the scores:\n\n```python\nfrom datasets import load_dataset\n\nscores = {call}\n```"
 
 
 def render_card(audit: AuditTables, pictures: Sequence[str]) -> str:
     """The whole card, with the metadata that lets `load_dataset` read the folder."""
     title = audit._title
     metadata = {"pretty_name": title, "tags": ["hf_difficulty", "data-quality"], "configs": [dataset_config(audit)]}
-    front_matter = yaml.safe_dump(metadata, sort_keys=False, allow_unicode=True)
-    return f"---\n{front_matter}---\n\n{render_body(audit, pictures, title=title)}"
+    return str(Card.of(metadata, f"\n{render_body(audit, pictures, title=title)}"))
 
 
 def dataset_config(audit: AuditTables, name: str = "default", prefix: str = "") -> dict[str, Any]:
@@ -46,12 +42,8 @@ def render_body(audit: AuditTables, pictures: Sequence[str], *, title: str, pref
     summary, stems = audit.summary, file_stems(audit.splits)
     by_class = _by_class(audit) if audit._task.outputs == CLASS_LOGITS else []
     examples = review_table(audit)[:_EXAMPLES].to_pylist() if audit.text_columns else []
-    verdicts = {
-        name: [
-            each["no_verdict"] if name == NO_VERDICT else each["verdicts"][name] for each in summary["splits"].values()
-        ]
-        for name in MEANINGS
-    }
+    counts = [verdict_counts(each) for each in summary["splits"].values()]
+    verdicts = {name: [each[name] for each in counts] for name in MEANINGS}
     return render_markdown(
         "hf_difficulty.report",
         "templates/card.md.jinja",
@@ -78,7 +70,7 @@ def render_body(audit: AuditTables, pictures: Sequence[str], *, title: str, pref
         licences={
             each["source"]: each["licence"] for each in summary["provenance"]["data"].values() if "licence" in each
         },
-        loading=Raw(LOADING),
+        loading=Raw(loading_example()),
         own_splits=Raw(json.dumps([stems[split] for split in splits_by_source(audit)[0]])),
     )
 

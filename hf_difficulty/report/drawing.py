@@ -1,7 +1,7 @@
 """The look that every picture shares. Nothing here changes matplotlib's global settings."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -55,3 +55,8 @@ def save_wanted(
         if is_wanted:
             save_picture(folder / f"{name}.png", draw, size)
     return [name for name, (_, is_wanted, _) in pictures.items() if is_wanted]
+
+
+def point_in_interval(ax: Axes, value: float, interval: Sequence[float], y: float, colour: str, marker: str) -> None:
+    ax.plot(interval, [y, y], color=colour, linewidth=1.5)
+    ax.plot(value, y, marker, color=colour, markersize=5)

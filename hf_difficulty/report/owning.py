@@ -6,14 +6,15 @@ import json
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
-import yaml
 from filelock import FileLock, Timeout
 
 from .._files import move_aside, write_atomically
 from ..errors import DifficultyError
 from ..measures import warn
+from .front_matter import Card
 
 _LOCK = ".hf_difficulty.lock"
 _WRITTEN = Path("details", "written.json")
@@ -93,7 +94,7 @@ class OwnPages:
         if path.exists():
             try:
                 merged = _with_edits(card, self._card, path.read_text(encoding="utf-8-sig"))
-            except (ValueError, TypeError, AttributeError, yaml.YAMLError):  # no record, or no longer a card
+            except (ValueError, TypeError, AttributeError):  # no record, or no longer a card
                 move_aside(path)
         write_atomically(path, merged)
         self._card = card
@@ -108,8 +109,11 @@ def _with_edits(new: str, written: str | None, edited: str) -> str:
         return new
     if written is None:
         raise ValueError("what was written is not known")
-    (metadata, lines), (old_metadata, old_lines), (their_metadata, their_lines) = map(_parts, (new, written, edited))
-    metadata |= {key: value for key, value in their_metadata.items() if old_metadata.get(key) != value}
+    ours, old, theirs = cards = [*map(Card.parse, (new, written, edited))]
+    if not theirs.front_matter:
+        raise ValueError("it is no longer a card")
+    lines, old_lines, their_lines = ([f"{line}\n" for line in card.body.splitlines()] for card in cards)
+    metadata = ours.metadata | {key: value for key, value in theirs.metadata.items() if old.metadata.get(key) != value}
     before: list[str] = []
     after: dict[int, list[str]] = {}
     # Each block follows the nearest earlier line that is still there.
@@ -121,16 +125,11 @@ def _with_edits(new: str, written: str | None, edited: str) -> str:
             for at in (places[at] for at in range(start, stop) if at in places):
                 lines[at] = ""  # they changed or removed it, and it is still what it was
     body = "".join([*before, *(each for at, line in enumerate(lines) for each in (line, *after.get(at, ())))])
-    return f"---\n{yaml.safe_dump(metadata, sort_keys=False, allow_unicode=True)}---\n{body}"
+    return str(replace(theirs.with_metadata(metadata), body=body))
 
 
 def _matcher(old: list[str], new: list[str]) -> difflib.SequenceMatcher[str]:
     return difflib.SequenceMatcher(None, old, new, autojunk=False)
-
-
-def _parts(card: str) -> tuple[dict[str, object], list[str]]:
-    front_matter, body = card.removeprefix("---\n").split("\n---\n", 1)
-    return dict(yaml.safe_load(front_matter)), [f"{line}\n" for line in body.splitlines()]
 
 
 def _digest(path: Path) -> str:

@@ -9,9 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from ..audit import COLUMNS, AuditTables
+from ..audit import ACROSS_THE_MAP, COLUMNS, AuditTables
 from ..errors import DifficultyError
-from ..tasks import COLOURS, NO_VERDICT
+from ..tasks import COLOURS, NO_VERDICT, verdict_counts
 from .drawing import BLUE, GREY, ORANGE, RED, finish, literal, new_axes
 
 __all__ = ["accuracy_by_layer", "accuracy_by_reliability", "data_map", "pvi_distribution", "reliability_diagram"]
@@ -23,22 +23,20 @@ _MARKERS = {"mislabelled": "X", "contested": "D", "ambiguous": "^", "hard": "s"}
 def data_map(audit: AuditTables, split: str | None = None, *, ax: Axes | None = None) -> Axes:
     """Confidence against variability, coloured by verdict, with a histogram of each. By default the first split.
 
-    A scan has no variability, so its outlier score takes that place.
+    A scan has no variability, so another score takes that place.
     """
     split = audit.splits[0] if split is None else split
-    across, title, widest = "variability", "Variability over epochs", 0.5
-    if across not in audit._table(split).column_names:
-        others = ("outlier_score", "entropy", "interval_width", "loss", "confidence")
-        across = next(name for name in others if name in audit._table(split).column_names)
-        title, widest = COLUMNS[across].title, pc.max(audit._table(split)[across]).as_py() or 1
+    scores = audit._table(split)
+    tops = ((name, pc.max(scores[name]).as_py() or 0) for name in ACROSS_THE_MAP if name in scores.column_names)
+    across, top = next(((name, top) for name, top in tops if top > 0), ("confidence", 1))
+    title, widest = ("Variability over epochs", 0.5) if across == "variability" else (COLUMNS[across].title, top)
     table = audit._table(split).select([across, "confidence", "verdict"])
     ax = new_axes(ax, (7.2, 5.6))
     drawn = table
     if len(table) > _POINTS_DRAWN:
         drawn = table.filter(np.random.default_rng(0).random(len(table), np.float32) < _POINTS_DRAWN / len(table))
     size = float(np.clip(40_000 / len(drawn), 5, 24))
-    figures = audit.summary["splits"][split]
-    counts = {**figures["verdicts"], NO_VERDICT: figures["no_verdict"]}
+    counts = verdict_counts(audit.summary["splits"][split])
 
     handles = []
     for depth, verdict in enumerate(name for name, count in counts.items() if count):

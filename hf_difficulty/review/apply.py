@@ -35,9 +35,10 @@ from ..tasks import CLASS_LOGITS
 from .annotated import edit_annotated
 from .audited import Audited, as_audit, check_out, find_audited, source_name, untouched_splits
 from .decision import Decision
-from .importing import entries_of, other_sheets, own_reviews
+from .importing import entries_of, other_sheets
 from .ledger import Ledger
 from .log import LOG_NAME, Log
+from .queue import own_reviews
 from .rows import AuditRows
 
 _CONFLICTS_NAMED = 5
@@ -97,9 +98,9 @@ def apply_review(
     as_splits = bool(parts[0].source.splits) and split is None and (target is None or is_folder(target))
     parts = parts if as_splits else parts[:1]
     if target is not None:
-        originals = [as_path(dataset), *map(as_path, reviews), folder and folder / LOG_NAME]
-        check_out(audit, target, originals, overwrite)
-        check_out(audit, changes_path(target), originals, overwrite)
+        originals = [as_path(dataset), *map(as_path, reviews)]
+        check_out(audit, folder, target, originals, overwrite)
+        check_out(audit, folder, changes_path(target), originals, overwrite)
 
     cells = [_spellings(audit, part) for part in parts]
     ledger = Ledger(AuditRows(audit), folder)

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from .._files import as_path
 from .._wording import listed
-from ..audit import AuditTables, shown_name
+from ..audit import AUDIT_NAMES, AuditTables, shown_name
 from ..data import (
     COMPLETION,
     PREFERENCE,
@@ -34,6 +34,7 @@ from ..data import (
 from ..errors import DifficultyError
 from ..tasks import CLASS_LOGITS
 from .annotated import options_if_recorded
+from .log import LOG_NAME
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +58,7 @@ def as_audit(audit: AuditTables | str | PathLike[str]) -> AuditTables:
 
 def splits_by_source(audit: AuditTables) -> list[tuple[str, ...]]:
     """The audit's splits, with those together that are parts of one source, such as its held-out share."""
-    known = audit.summary["provenance"].get("data", {})
+    known = audit._sources
     groups: dict[Any, list[str]] = {}
     for split in audit.splits:
         about = known.get(split, {})
@@ -78,13 +79,16 @@ def joined_scores(audit: AuditTables, splits: Sequence[str]) -> pa.Table:
 
 
 def source_name(audit: AuditTables, split: str) -> str:
-    return str(audit.summary["provenance"].get("data", {}).get(split, {}).get("source", f"the {split} split"))
+    return str(audit._sources.get(split, {}).get("source", f"the {split} split"))
 
 
-def check_out(audit: AuditTables, out: Path, originals: Sequence[Path | None], overwrite: bool) -> None:
-    """An existing file with the name of any audited source counts as an original too."""
+def check_out(
+    audit: AuditTables, folder: Path | None, out: Path, originals: Sequence[Path | None], overwrite: bool
+) -> None:
+    """The audit's own files count as originals too, and so does an existing file with the name of an audited source."""
+    own = [folder / name for name in (*AUDIT_NAMES, LOG_NAME, "recording")] if folder else []
     is_named_so = out.name in {source_name(audit, split) for split in audit.splits}
-    check_new(out, [*originals, out if is_named_so else None], overwrite=overwrite)
+    check_new(out, [*originals, *own, out if is_named_so else None], overwrite=overwrite)
 
 
 def find_audited(audit: AuditTables, data: Any, split: str | None = None) -> list[Audited]:
@@ -98,7 +102,7 @@ def find_audited(audit: AuditTables, data: Any, split: str | None = None) -> lis
     groups = [group for group in splits_by_source(audit) if split is None or split in group]
     found, faults = [], []
     for group in groups:
-        provenance = audit.summary["provenance"].get("data", {}).get(group[0])
+        provenance = audit._sources.get(group[0])
         try:
             found.append(_by_fingerprint(data, provenance, group) if provenance else _by_rows(audit, data, group[0]))
         except DifficultyError as fault:

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from .._files import plain
+from .._outcomes import difference
 from ..audit import AuditTables
 from ..data import REGRESSION
 from ..errors import DifficultyError
@@ -106,17 +107,14 @@ def _compare_models(
         return about | {
             "error_before": errors[0].mean(),
             "error_after": errors[1].mean(),
-            **_change(*errors, better=-1),
+            **_change(*errors, lower_is_better=True),
         }
     right = [
         np.asarray(pc.equal(rows.column("label"), rows.column("predicted")).fill_null(False))[at][is_test]
         for rows, at in sides
     ]
-    return about | {"accuracy_before": right[0].mean(), "accuracy_after": right[1].mean(), **_change(*right, better=1)}
+    return about | {"accuracy_before": right[0].mean(), "accuracy_after": right[1].mean(), **_change(*right)}
 
 
-def _change(before: NDArray[Any], after: NDArray[Any], *, better: int) -> dict[str, Any]:
-    change = estimate_mean(after.astype(float) - before)
-    low, high = sorted(better * end for end in change.interval)
-    outcome = "better" if low > 0 else "worse" if high < 0 else "within noise"
-    return {"difference": change.value, "interval": list(change.interval), "outcome": outcome}
+def _change(before: NDArray[Any], after: NDArray[Any], *, lower_is_better: bool = False) -> dict[str, Any]:
+    return difference(estimate_mean(after.astype(float) - before), lower_is_better=lower_is_better)

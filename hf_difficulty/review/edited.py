@@ -14,6 +14,7 @@ from ..audit import AuditTables
 from ..data import id_number, label_key, take, to_integers, whole_number
 from ..errors import DifficultyError
 from .decision import Decision, Vocabulary
+from .queue import first_columns
 from .sheets import Sheet, read_cells
 
 _GROUPED_DIGITS = re.compile(r"\d{1,3}([.,'\s]\d{3})+")
@@ -100,11 +101,9 @@ def _is_of_an_earlier_audit(line: Line, scores: Scores) -> bool:
 
 
 def _read_review(audit: AuditTables, review: Any, path: Path) -> Sheet:
-    ids = ["id"] * any("id" in audit._table(split).column_names for split in audit.splits)
-    wanted = ("split", "row", *ids, *audit.text_columns, "label", "suggested_label", "new_label")
     later = [each.name for each in audit._columns if each.in_review]
     n_later = {len(later), len(later) - ("votes" in later)}  # older reviews lack the votes
-    sheet = read_cells(review, wanted, n_later, also=("reviewer", *_SCORES_OF_THE_LABEL))
+    sheet = read_cells(review, first_columns(audit), n_later, also=("reviewer", *_SCORES_OF_THE_LABEL))
     columns = sheet.columns
     if not columns.keys() & {"new_label", "label"}:
         raise DifficultyError(f"{path.name} has no new_label column; put it back, with its heading.")

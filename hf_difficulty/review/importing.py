@@ -8,11 +8,7 @@ from .decision import Decision
 from .edited import read_decisions
 from .ledger import DROP, RELABEL, SHEET, UNDO, Ledger
 from .log import Entry, user_name
-from .queue import is_edited
-
-
-def own_reviews(folder: Path) -> list[Path]:
-    return [path for path in (folder / "review.csv", folder / "review.xlsx") if path.exists()]
+from .queue import is_edited, own_reviews
 
 
 def entries_of(ledger: Ledger, reviews: list[Any]) -> tuple[list[Entry], list[str]]:

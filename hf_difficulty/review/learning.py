@@ -12,6 +12,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, logit
 
 from ..data import distinct
+from ..measures import one_hot_features
 from .ledger import Standing
 from .rows import AuditRows
 
@@ -71,14 +72,9 @@ class Queue:
         label, predicted = (distinct(rows.column(name))[1] for name in ("label", "predicted"))
         kinds = [("class", label), ("class", predicted), ("pair", label * (predicted.max() + 1) + predicted)]
         kinds += [("slice", distinct(rows.column(name))[1]) for name in rows.audit._slice_columns]
-        flags = [_SPREADS[kind] * _one_hot(codes) for kind, codes in kinds]
+        flags = [_SPREADS[kind] * one_hot_features([codes]) for kind, codes in kinds]
         return np.hstack(dense, dtype=np.float32), sparse.hstack(flags, format="csr")
 
 
 def _standardised(columns: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.asarray((columns - columns.mean(axis=0)) / (columns.std(axis=0) + 1e-9))
-
-
-def _one_hot(codes: NDArray[np.int64]) -> Any:
-    codes = np.unique(codes, return_inverse=True)[1]
-    return sparse.csr_array((np.ones(len(codes), np.float32), codes, np.arange(len(codes) + 1)))

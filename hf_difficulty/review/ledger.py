@@ -82,7 +82,7 @@ class Ledger:
         self._latest: dict[int, dict[str, Entry]] = defaultdict(dict)
         digest = folder and folder / REVIEW_DIGEST
         self.round = digest.read_text()[:16] if digest and digest.exists() else ""
-        known = rows.audit.summary["provenance"].get("data", {}).values()
+        known = rows.audit._sources.values()
         self.spellings = {cell: name for each in known for cell, name in each.get("spellings", {}).items()}
         self.last_read: dict[tuple[int, str], Entry] = {}
         self.samples: list[Entry] = []

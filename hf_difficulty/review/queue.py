@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._files import move_aside
-from ..audit import AuditTables
+from ..audit import REVIEW_NAMES, AuditTables
 from ..data import strings, write_csv
 from ..measures import warn
 from .ledger import CONFLICT, REVIEW_DIGEST
@@ -36,8 +36,14 @@ def review_table(audit: AuditTables) -> pa.Table:
     if "votes" in columns:
         columns["votes"] = strings(_in_words(row or (), audit.class_names) for row in table["votes"].to_pylist())
     columns["new_label"] = pa.nulls(len(table), pa.string())
-    order = ("split", "row", "id", *audit.text_columns, "label", "suggested_label", "new_label")
-    return pa.table({name: columns[name] for name in (*order, *(each.name for each in scores)) if name in columns})
+    order = (*first_columns(audit), *(each.name for each in scores))
+    return pa.table({name: columns[name] for name in order if name in columns})
+
+
+def first_columns(audit: AuditTables) -> tuple[str, ...]:
+    """Those before the scores. A review that lost its header is read by this order."""
+    ids = ["id"] * any("id" in audit._table(split).column_names for split in audit.splits)
+    return ("split", "row", *ids, *audit.text_columns, "label", "suggested_label", "new_label")
 
 
 def _in_words(votes: Sequence[float], classes: Sequence[str]) -> str:
@@ -74,9 +80,13 @@ def _candidates(audit: AuditTables, split: str) -> pa.Table:
     return table.append_column("tier", keys["tier"].take(chosen)).append_column("split", pa.repeat(split, len(table)))
 
 
+def own_reviews(folder: Path) -> list[Path]:
+    return [folder / name for name in REVIEW_NAMES if (folder / name).exists()]
+
+
 def write_review(audit: AuditTables, folder: Path) -> None:
-    for path in (folder / "review.csv", folder / "review.xlsx"):
-        if path.exists() and is_edited(path):
+    for path in own_reviews(folder):
+        if is_edited(path):
             warn(f"The edited {path.name} is kept as {move_aside(path)}.", stacklevel=3)
     write_csv(folder / "review.csv", review_table(audit))
     (folder / REVIEW_DIGEST).write_text(_digest(folder / "review.csv"))

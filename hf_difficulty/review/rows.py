@@ -74,7 +74,7 @@ class AuditRows:
     @cached_property
     def identity(self) -> str:
         """It tells apart audits of other data, or with another ranking."""
-        known = self.audit.summary["provenance"].get("data", {})
+        known = self.audit._sources
         fingerprints = [each.get("fingerprint") for each in known.values()]
         kinds = {"row": pa.int64(), "label_error": pa.float64(), "aum": pa.float64()}
         firsts = (self.column(name)[:_ROWS_IN_AN_IDENTITY].cast(kind) for name, kind in kinds.items())

@@ -16,8 +16,8 @@ from .._wording import listed
 from ..audit import AuditTables
 from ..data import Edit, Source, distinct, take, to_integers, write_csv, write_edit
 from ..errors import DifficultyError
-from ..measures import REGIONS, warn
-from ..tasks import VERDICTS
+from ..measures import REGIONS, places_within, warn
+from ..tasks import VERDICTS, as_verdict
 from .audited import as_audit, check_out, find_audited, joined_scores, splits_by_source
 from .options import SelectOptions
 
@@ -64,8 +64,7 @@ def make_selection(
     (criteria,) = group_options(options, [SelectOptions])
     folder, audit = as_path(audit), as_audit(audit)
     if out is not None:
-        own = [folder / name for name in ("review.csv", "summary.json", "scores", "details")] if folder else []
-        check_out(audit, out, [as_path(data), *own], overwrite)
+        check_out(audit, folder, out, [as_path(data)], overwrite)
     part = None if data is None else find_audited(audit, data, split)[0]
     splits = (split,) if split else part.splits if part else splits_by_source(audit)[0]
     scores = joined_scores(audit, splits)
@@ -126,7 +125,7 @@ def _one_of_each_group(scores: pa.Table, fits: NDArray[np.bool_]) -> NDArray[np.
 
 
 def _is_among(column: pa.ChunkedArray, wanted: Sequence[str], known: Sequence[str], option: str) -> NDArray[np.bool_]:
-    names = {part.strip().lower().replace("mislabeled", "mislabelled") for name in wanted for part in name.split(",")}
+    names = {as_verdict(part) for name in wanted for part in name.split(",")}
     if unknown := names - set(known):
         raise DifficultyError(f"{option} takes {', '.join(known)}; not {listed(sorted(unknown))}.")
     cells, codes = distinct(column)
@@ -151,7 +150,7 @@ def _in_turn(
     counts = np.bincount(labels[ranked], minlength=len(names))
     by_class = np.argsort(labels[ranked], kind="stable")
     place_in_class = np.empty(len(ranked), np.int64)
-    place_in_class[by_class] = np.arange(len(ranked)) - np.repeat(np.cumsum(counts) - counts, counts)
+    place_in_class[by_class] = places_within(counts)
     n_present = int(np.count_nonzero(counts))
     amount = amount or n_present * int(counts[counts > 0].min())
     share = max(1, amount // n_present)

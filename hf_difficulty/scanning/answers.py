@@ -38,7 +38,7 @@ def likeness(
 
     def of(first: NDArray[np.intp], second: NDArray[np.intp]) -> NDArray[np.float64]:
         found = np.zeros((len(first), len(views)))
-        for at in (slice(start, start + _ROWS_AT_ONCE) for start in range(0, len(first), _ROWS_AT_ONCE)):
+        for at in measures.row_slices(first.shape, _ROWS_AT_ONCE):
             for place, (u, v) in enumerate(views):
                 found[at, place] = np.einsum("nd,nd->n", u[first[at]], v[second[at]], dtype=np.float32)
         return found

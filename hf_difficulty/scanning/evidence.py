@@ -160,7 +160,7 @@ def _components(vectors: NDArray[np.floating]) -> NDArray[np.float16]:
     centre = sample.mean(axis=0)
     sample -= centre
     axes = np.linalg.eigh(sample.T @ sample)[1][:, : -_COMPONENTS - 1 : -1]
-    blocks = (vectors[start : start + _ROWS_FITTED] for start in range(0, len(vectors), _ROWS_FITTED))
+    blocks = (vectors[rows] for rows in measures.row_slices((len(vectors),), _ROWS_FITTED))
     return np.concatenate([((unit_rows(block) - centre) @ axes).astype(np.float16) for block in blocks])
 
 

@@ -8,8 +8,10 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
+from .._wording import UNSPACED
+
 _RUN, _FEWEST_RUNS = 4, 8  # words in a run that may repeat
-WORD = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]|\w+")
+WORD = regex.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+")
 _FEWEST_WORDS_OF_PROSE = 8
 _ITEM = regex.compile(r"\s|[-*•|#]|\d+[.)]|(\w+ ?){1,3}:")
 _OPEN_END = regex.compile(r"[\p{L}\p{N},:;(\-]\s*\Z")

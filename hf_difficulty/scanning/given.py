@@ -13,6 +13,7 @@ from .._files import as_path
 from .._wording import counted, first_line, listed, without_flags
 from ..data import (
     CLASSIFICATION,
+    MISSING_NUMBERS,
     MULTI_LABEL,
     PREFERENCE,
     REGRESSION,
@@ -23,19 +24,21 @@ from ..data import (
     as_text,
     is_list,
     label_key,
+    match_ids,
     name_key,
     open_source,
+    strings,
     take,
     to_integers,
     trimmed,
+    whole,
 )
 from ..errors import DifficultyError
 from ..measures import as_array, logits_of_scores, unit_rows, warn
-from ..recording import without_non_finite
+from ..recording import row_chunks, without_non_finite
 from ..tasks import find_task, word_offsets
 
 _MOST_DIMENSIONS = 8192
-_ROWS_AT_ONCE = 20_000
 _PREFIXES = ("", "p", "prob", "proba", "probs", "probability", "score", "logit", "logits", "logprob", "class", "label")
 _LISTS = ("probs", "probabilities", "predprobs", "logits", "scores", "predictions", "embedding", "embeddings", "vector")
 _LABELS = ("prediction", "predicted", "predictedlabel", "pred", "predlabel", "llmlabel", "answer", "label")
@@ -57,13 +60,11 @@ def read_embeddings(given: Any, splits: Mapping[str, LabelledData]) -> NDArray[n
             f"{name} must hold 2 to {_MOST_DIMENSIONS:,} numbers a row; its shape is {vectors.shape}."
         )
     found = np.empty((len(rows), vectors.shape[1]), np.float16)
-    for start in range(0, len(rows), _ROWS_AT_ONCE):
-        block = vectors[rows[start : start + _ROWS_AT_ONCE]]
+    for part in row_chunks(found.shape):
+        block = vectors[rows[part]]
         if len(faulty := np.flatnonzero(~np.isfinite(block).all(axis=1))):
-            raise DifficultyError(
-                f"Row {rows[start + faulty[0]]} of {name} has a gap or is not finite; embed it again."
-            )
-        found[start : start + len(block)] = unit_rows(block)
+            raise DifficultyError(f"Row {rows[part][faulty[0]]} of {name} has a gap or is not finite; embed it again.")
+        found[part] = unit_rows(block)
     return found
 
 
@@ -174,10 +175,10 @@ def _positions(opened: Any, name: str, splits: Mapping[str, LabelledData]) -> ND
     ids = [each for data in parts if data.ids is not None for each in data.ids.tolist()]
     column = isinstance(opened, Source) and opened.columns.get(parts[0].options.id or "")
     if column and len(set(ids)) == sum(map(len, parts)):
-        lines = pc.index_in(pa.array(ids, pa.large_string()), trimmed(as_text(column)))
-        if lines.null_count:
-            raise DifficultyError(f"{name} has no line with the id {ids[lines.to_pylist().index(None)]!r}; add it.")
-        return np.asarray(lines, np.int64)
+        lines, _ = match_ids(strings(ids), whole(trimmed(as_text(column))), name)
+        if lines.min() < 0:
+            raise DifficultyError(f"{name} has no line with the id {ids[lines.argmin()]!r}; add it.")
+        return lines
     is_first = [(data.source, data.fingerprint) == (parts[0].source, parts[0].fingerprint) for data in parts]
     is_first = [same and split != "eval" for same, split in zip(is_first, splits, strict=True)]
     sizes = {first: data.source_rows for first, data in zip(is_first, parts, strict=True)}
@@ -211,13 +212,14 @@ def _is_number(kind: pa.DataType) -> bool:
 
 
 def _numbers(column: Any) -> NDArray[np.float64] | None:
-    """NaN for an empty cell. A spreadsheet may have written 0,9 or 90%."""
+    """NaN for an empty cell or a mark such as NA. A spreadsheet may have written 0,9 or 90%."""
     if _is_number(column.type):
         return np.asarray(column.cast(pa.float64(), safe=False))
     try:
         cells = pc.replace_substring(trimmed(as_text(column)), ",", ".")
         bare = pc.utf8_rtrim(cells, "% ")
-        numbers = np.asarray(pc.if_else(pc.equal(bare, ""), None, bare).cast(pa.float64()))
+        is_missing = pc.is_in(pc.utf8_lower(bare), strings(["", *MISSING_NUMBERS]))
+        numbers = np.asarray(pc.if_else(is_missing, None, bare).cast(pa.float64()))
     except pa.ArrowException:
         return None
     return np.where(np.asarray(pc.ends_with(cells, "%")), numbers / 100, numbers)

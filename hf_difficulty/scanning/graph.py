@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..measures import nearest_neighbours, thread_count, unit_rows
+from ..measures import nearest_neighbours, row_slices, thread_count, unit_rows
 
 _MOST_PAIRS_COMPARED = 15_000**2  # beyond this, an approximate index is faster
 _ROWS_AT_ONCE = 20_000
@@ -30,8 +30,7 @@ def find_neighbours(
         index = Index(
             ndim=vectors.shape[1], dtype="i8", expansion_add=_SEARCH_BREADTH, expansion_search=_SEARCH_BREADTH
         )
-        for start in range(0, len(among), _ROWS_AT_ONCE):
-            keys = among[start : start + _ROWS_AT_ONCE]
+        for keys in (among[part] for part in row_slices(among.shape, _ROWS_AT_ONCE)):
             index.add(keys, unit_rows(vectors[keys]), threads=1)  # more would build another index every time
 
         def search(block: NDArray[np.float32]) -> NDArray[np.integer]:
@@ -39,10 +38,10 @@ def find_neighbours(
             matches: Any = index.search(np.vstack([block, block[:1]]), n_found, threads=thread_count())
             return np.where(np.arange(n_found) < matches.counts[:, None], matches.keys.astype(np.int64), -1)[:-1]
 
-    for start in range(0, len(rows), _ROWS_AT_ONCE):
-        own = rows[start : start + _ROWS_AT_ONCE]
+    for part in row_slices(rows.shape, _ROWS_AT_ONCE):
+        own = rows[part]
         nearest = search(unit_rows(vectors[own]))
-        found[start : start + len(own), :n_found] = without(nearest, nearest == own[:, None])[:, :k]
+        found[part, :n_found] = without(nearest, nearest == own[:, None])[:, :k]
     return found
 
 
@@ -55,7 +54,6 @@ def without(neighbours: NDArray[np.integer], is_left_out: NDArray[np.bool_]) -> 
 def similarities(vectors: NDArray[np.floating], neighbours: NDArray[np.integer]) -> NDArray[np.float32]:
     """The cosine between each row and each of its neighbours; NaN for none."""
     found = np.empty(neighbours.shape, np.float32)
-    for start in range(0, len(vectors), 1000):
-        rows = slice(start, start + 1000)
+    for rows in row_slices((len(vectors),), 1000):
         found[rows] = np.einsum("nd,nkd->nk", unit_rows(vectors[rows]), unit_rows(vectors[neighbours[rows]]))
     return np.where(neighbours >= 0, found, np.nan)

@@ -51,7 +51,7 @@ def probe_outputs(
     is_labelled[: len(like)], given, mean, spread = like.labels >= 0, given[like.labels >= 0], 0.0, 1.0
     if like.task == REGRESSION:
         mean = measures.trimmed_mean(given)
-        spread = measures.trimmed_rms(given - mean) or float(given.std()) or 1
+        spread = measures.spread_around(given, mean)
     targets[is_labelled] = np.clip((given - mean) / spread, -_FURTHEST_LABEL, _FURTHEST_LABEL)
 
     features = [_of_pairs(*embeddings) if len(embeddings) == 2 else embeddings[0]]

@@ -3,11 +3,9 @@
 import re
 from collections.abc import Callable, Sequence
 from itertools import chain
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from .. import measures
 from ..measures import owners, reduce_rows, unit_rows
@@ -54,7 +52,9 @@ def word_logits(
         "before": [beside(lower, 1)],
         "after": [beside(lower, -1)],
     }
-    views = {name: measures.naive_bayes_logits(_one_hot(each), *task) for name, each in features.items()}
+    views = {
+        name: measures.naive_bayes_logits(measures.one_hot_features(each), *task) for name, each in features.items()
+    }
     if states is not None:
         views["embeddings"] = measures.discriminant_logits(states, *task)
     logits, shares = measures.blend(list(views.values()), labels)
@@ -71,9 +71,3 @@ def _shape(word: str) -> str:
     """`Paris` is `Aa`, and `12:30` is `0:0`."""
     kinds = ("A" if x.isupper() else "a" if x.isalpha() else "0" if x.isdigit() else x for x in word[:30])
     return _REPEATS.sub(r"\1", "".join(kinds))[:4]
-
-
-def _one_hot(features: list[NDArray[np.int64]]) -> Any:
-    codes = [np.unique(each, return_inverse=True)[1] for each in features]
-    ones, starts = np.ones(len(codes[0]), np.float32), np.arange(len(codes[0]) + 1)
-    return sparse.hstack([sparse.csr_array((ones, each, starts)) for each in codes], format="csr")

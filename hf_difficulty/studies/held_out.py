@@ -5,7 +5,7 @@ from dataclasses import replace
 from .._progress import Reporter
 from ..data import DataOptions, LabelledData, read_evaluation
 from ..errors import DifficultyError
-from .repeats import OodOptions
+from .repeats import Figures, OodOptions
 
 
 def read_held_out(
@@ -26,6 +26,10 @@ def read_held_out(
             reporter.note(f"  {_with_ood_flags(note)}")
         splits["ood" if number == 1 else f"ood_{number}"] = data
     return {name: _measurable(data, train.class_names, reporter) for name, data in splits.items()}
+
+
+def describe_splits(splits: dict[str, LabelledData]) -> Figures:
+    return {name: {"source": data.source, "rows": len(data)} for name, data in splits.items()}
 
 
 def _with_ood_flags(message: str) -> str:

@@ -1,19 +1,15 @@
 """What the studies that repeat a training over seeds share. This module imports nothing heavy."""
 
 import hashlib
-import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .._flags import Options, flag
 from ..errors import DifficultyError
 
-if TYPE_CHECKING:
-    from ..measures import Estimate
-
-BETTER, WORSE, UNCLEAR = "better", "worse", "within noise"
+Figures = dict[str, Any]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,16 +48,10 @@ def run_name(name: str, seed: int) -> str:
     return f"{folder_name(name)}-seed-{seed}"
 
 
-def difference(gain: "Estimate", *, lower_is_better: bool = False, bound: float = math.inf) -> dict[str, Any]:
-    """A paired difference with its interval, and whether that shows it to be more than noise."""
-    low, high = (min(max(end, -bound), bound) for end in gain.interval)
-    above, below = (WORSE, BETTER) if lower_is_better else (BETTER, WORSE)
-    return {
-        "difference": gain.value,
-        "interval": [low, high],
-        "outcome": above if low > 0 else below if high < 0 else UNCLEAR,
-    }
+def split_kind(split: str) -> str:
+    return "Held out" if split == "eval" else "Out of domain"
 
 
-def split_title(figures: Mapping[str, Any], split: str) -> str:
-    return "Held out" if split == "eval" else f"Out of domain ({figures['splits'][split]['source']})"
+def split_title(figures: Mapping[str, Any], split: str, longest_name: int = 1000) -> str:
+    source = figures["splits"][split]["source"][-longest_name:]
+    return split_kind(split) + ("" if split == "eval" else f" ({source})")

@@ -13,9 +13,11 @@ import pyarrow.parquet as pq
 
 from .._files import as_path, plain, write_atomically
 from .._version import __version__
+from ..audit import write_summary
 from ..data import as_dataset
 from ..errors import DifficultyError
 from ..report import render_markdown
+from .repeats import split_kind
 
 if TYPE_CHECKING:
     from datasets import Dataset
@@ -81,10 +83,10 @@ def save_study(out: Path, study: str, figures: Mapping[str, Any], **values: Any)
     """Write `summary.json`, and `README.md` from the study's template, which gets `summary` and `values`."""
     summary = {"format_version": STUDY_FORMAT, "study": study, "version": __version__, **plain(figures)}
     out.mkdir(parents=True, exist_ok=True)
-    write_atomically(out / "summary.json", json.dumps(summary, indent=2, ensure_ascii=False) + "\n")
+    write_summary(out / "summary.json", summary)
     write_atomically(out / "README.md", render_study(study, summary=summary, **values))
     return summary
 
 
 def render_study(study: str, **values: Any) -> str:
-    return render_markdown(f"{__package__}.{study}", "report.md.jinja", **values)
+    return render_markdown(f"{__package__}.{study}", "report.md.jinja", split_kind=split_kind, **values)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from .._progress import Reporter
 from ..data import LabelledData
 from ..errors import DifficultyError
+from ..measures import deal_folds
 from ..models import TrainOptions
 from ..pipeline import recorded_run
 from ..recording import Recording
@@ -45,5 +46,4 @@ class Runs:
 
 def stratified_folds(labels: NDArray[np.int64], n_folds: int, seed: int) -> NDArray[np.int64]:
     """Each row's fold. Every class is dealt out evenly."""
-    by_class = np.lexsort((np.random.default_rng(seed).permutation(len(labels)), labels))
-    return np.argsort(by_class) % n_folds
+    return np.asarray(deal_folds(np.random.default_rng(seed).permutation(len(labels)), labels, n_folds), np.int64)

@@ -8,14 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._outcomes import difference
 from ..data import LabelledData
 from ..measures import estimate_over_runs
 from ..models import TrainOptions
 from ..recording import Recording
-from .repeats import difference, run_name, seeds_from
+from .repeats import Figures, run_name, seeds_from
 from .runs import Runs
-
-Figures = dict[str, Any]
 
 ALL = "all"
 

@@ -14,9 +14,7 @@ from ._task import (
     find_task,
     task_for,
 )
-from ._verdicts import COLOURS, MEANINGS, NO_VERDICT, VERDICTS
-from .completion import LOG_PROB, N_TOKENS
-from .multi_label import sets_column
+from ._verdicts import COLOURS, MEANINGS, NO_VERDICT, VERDICTS, as_verdict, verdict_counts
 from .preference import SWAP, TIE, leads
 from .regression import rounded
 from .tokens import tags_column, word_offsets

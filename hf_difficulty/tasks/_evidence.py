@@ -11,6 +11,7 @@ from .. import measures
 from ..recording import RecordedRows, Recording, logits_at_epoch_ends, row_chunks, zeros
 
 _ROWS_FITTED = 200_000
+_FEWEST_ROWS_OF_A_TEST = 20
 _MOST_CONFUSION_CELLS = 2**24  # Dawid-Skene keeps a class-by-class matrix for each annotator
 _VALUES_FITTED = 2**22
 
@@ -62,6 +63,11 @@ class SplitScores:
     @property
     def is_judged(self) -> bool:
         return bool((self.judged_labels >= 0).any())
+
+    @property
+    def is_a_test(self) -> bool:
+        """Whether enough labelled rows are held out here to say how good the model is."""
+        return self.held_out and bool(np.count_nonzero(self.judged_labels >= 0) >= _FEWEST_ROWS_OF_A_TEST)
 
     @property
     def accuracy(self) -> float:

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Callable, Mapping
-from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,6 @@ from ..recording import row_chunks, zeros
 from ._evidence import Evidence, SplitScores
 
 _FEWEST_BITS_LEARNED = 0.005
-_FEWEST_ROWS_TO_SHOW_LEARNING = 20
 
 
 def store(split: SplitScores, rows: slice, **named: NDArray[Any]) -> None:
@@ -31,21 +29,17 @@ def store(split: SplitScores, rows: slice, **named: NDArray[Any]) -> None:
 
 def add_data_map(evidence: Evidence, split: SplitScores) -> None:
     columns = split.columns
+    needs_epochs = evidence.has_epochs and not evidence.task.output_names
+    summarise: Any = measures.data_map if needs_epochs else measures.training_dynamics
     for rows in row_chunks(split.epochs.shape):
-        with (
-            nullcontext()
-            if evidence.has_epochs and not evidence.task.output_names
-            else warnings.catch_warnings(action="ignore")
-        ):
-            on_map = measures.data_map(split.epochs[rows], columns["label"][rows], from_logits=True)
+        on_map = summarise(split.epochs[rows], columns["label"][rows], from_logits=True)
         store(split, rows, **{name: values for name, values in vars(on_map).items() if name != "never_learned"})
     columns["region"] = measures.map_regions(columns["confidence"], columns["variability"]).region
 
 
 def learning_of(margins: NDArray[Any], labels: NDArray[np.int64]) -> Any:
-    """The data map of margins `(rows, epochs)`, without a word on how few the epochs are."""
-    with warnings.catch_warnings(action="ignore", category=DifficultyWarning):
-        return measures.data_map(measures.against_the_rest(margins), labels, from_logits=True)
+    """The data map of margins `(rows, epochs)`."""
+    return measures.training_dynamics(measures.against_the_rest(margins), labels, from_logits=True)
 
 
 def show_data_map(values: Mapping[str, Any]) -> dict[str, pa.Array]:
@@ -61,7 +55,7 @@ def check_learning(evidence: Evidence, shows_learning: Callable[[SplitScores], b
     """Set `has_learned`. Training rows can be memorised, so they count only if too few are held out."""
     judged = [split for split in evidence.splits if split.is_judged]
     held_out = [split for split in judged if split.held_out]
-    enough = any(np.count_nonzero(split.judged_labels >= 0) >= _FEWEST_ROWS_TO_SHOW_LEARNING for split in held_out)
+    enough = any(split.is_a_test for split in held_out)
     evidence.has_learned = not judged or any(map(shows_learning, held_out if enough else judged))
     if not evidence.has_learned:
         advice = "train longer or at another learning rate" if evidence.has_epochs else "fine-tune with `audit`"

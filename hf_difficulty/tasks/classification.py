@@ -8,7 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from .. import measures
-from ..data import CLASSIFICATION, label_key, name_column, name_key
+from ..data import CLASSIFICATION, label_key, name_column, name_key, sets_column
 from ..errors import DifficultyError
 from ..measures import at_labels
 from ..recording import IGNORE_INDEX, StoredLabels, hard_labels, row_chunks, zeros
@@ -85,14 +85,8 @@ class Classification(Task):
         shown = {name: name_column(values[name], classes) for name in ("label", "predicted", "suggested_label")}
         shown |= {"reason": reasons(values, other, classes), **show_data_map(values)}
         if "prediction_set" in values:
-            sets = np.unpackbits(values["prediction_set"], axis=1, count=len(classes))
-            ends, is_missing = (
-                np.append(0, sets.sum(axis=1).cumsum()).astype(np.int32),
-                pa.array(values["set_size"] < 0),
-            )
-            shown["prediction_set"] = pa.ListArray.from_arrays(
-                ends, name_column(sets.nonzero()[1], classes), mask=is_missing
-            )
+            sets = np.unpackbits(values["prediction_set"], axis=1, count=len(classes)).astype(bool)
+            shown["prediction_set"] = sets_column(sets, classes, values["set_size"] < 0)
         return shown
 
     def label_finder(
@@ -133,7 +127,7 @@ def final_scores(
 ) -> dict[str, NDArray[Any]]:
     is_judged = labels >= 0
     probs = measures.softmax(logits)
-    rivals = np.where(np.arange(logits.shape[1]) == labels[:, None], -np.inf, logits)
+    rivals = measures.without_labels(logits, labels)
     rival = rivals.argmax(axis=1)
     pvi = np.full(len(labels), np.nan)
     if is_judged.any():

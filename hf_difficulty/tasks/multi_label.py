@@ -10,7 +10,16 @@ from scipy.special import expit
 
 from .. import measures
 from .._wording import listed
-from ..data import MULTI_LABEL, Column, LabelledData, label_key, lists_of, name_column, parse_list, split_cell, strings
+from ..data import (
+    MULTI_LABEL,
+    Column,
+    LabelledData,
+    label_key,
+    parse_list,
+    sets_column,
+    split_cell,
+    strings,
+)
 from ..errors import DifficultyError
 from ..recording import StoredLabels, multi_hot
 from ._evidence import Evidence, SplitScores
@@ -101,12 +110,6 @@ class MultiLabel(MarginTask):
 
     def describe_label(self, classes: Sequence[str]) -> tuple[str, str]:
         return "a set of classes", f"{_NONE}, or any of {listed(classes)} with a | between them"
-
-
-def sets_column(marks: NDArray[np.bool_], classes: Sequence[str], is_missing: NDArray[np.bool_]) -> pa.Array:
-    """Rows of flags as lists of the classes' names."""
-    marks = marks & ~is_missing[:, None]
-    return lists_of(name_column(marks.nonzero()[1], classes), marks.sum(axis=1), is_missing)
 
 
 def _marks(recorded: SplitScores) -> NDArray[np.bool_]:

@@ -16,8 +16,6 @@ from ._evidence import Evidence, SplitScores
 from ._margins import MarginTask, in_chunks
 from ._task import NUMBERS, Choices, Seen, Task
 
-_FEWEST_ROWS_TO_MEASURE = 20
-
 
 @dataclass(frozen=True)
 class Scales:
@@ -69,9 +67,9 @@ class Regression(MarginTask):
         judged = [each for each in recorded if each.is_judged]
         if not (len(labels) and judged):
             return Scales(0, 1, 1)
-        tests = (each for each in judged if each.held_out and len(each.sample()) >= _FEWEST_ROWS_TO_MEASURE)
+        tests = (each for each in judged if each.is_a_test)
         rows = (test := next(tests, judged[0])).sample()
-        spread = measures.trimmed_rms(labels - (mean := measures.trimmed_mean(labels))) or float(labels.std()) or 1
+        spread = measures.spread_around(labels, mean := measures.trimmed_mean(labels))
         error = measures.trimmed_rms(test.logits[rows, 0] - _numbers(test)[rows])
         return Scales(mean, spread, max(error, 1e-3 * spread))
 

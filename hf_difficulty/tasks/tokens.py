@@ -56,17 +56,15 @@ class Tokens(MarginTask):
         return hard_labels(labels, n_outputs, rows=rows), None
 
     def labels_of(self, data: LabelledData) -> NDArray[Any]:
-        tags, offsets = np.asarray(data.flat()[0], np.int64), word_offsets(data)
-        labels = np.full(offsets[-1], -1)
-        labels[np.repeat(data.labels >= 0, np.diff(offsets))] = tags
-        return labels
+        assert data.annotations is not None
+        return _given_tags(data.annotations, word_offsets(data)).astype(np.int64)
 
     def margins(self, outputs: Any, recorded: SplitScores, offsets: Any, fitted: Any) -> NDArray[Any]:
         """That of the row's weakest word."""
 
         def of_words(block: NDArray[Any], words: slice) -> NDArray[np.float32]:
             labels = recorded.judged_labels[words]
-            rivals = np.where((np.arange(block.shape[2]) == labels[:, None])[:, None], -np.inf, block)
+            rivals = measures.without_labels(block, labels)
             return np.where(labels[:, None] >= 0, at_labels(block, labels) - rivals.max(axis=2), np.nan)
 
         return reduce_rows(np.fmin, in_chunks(outputs, of_words), offsets)
@@ -169,12 +167,18 @@ def _all_words(split: SplitScores) -> tuple[NDArray[np.int32], NDArray[np.int64]
     if table is None:
         return labels.astype(np.int32), split.offsets
     offsets = flat_lists(table["bounds"])[1] // 2
-    tags = np.full(offsets[-1], -1, np.int32)
     if "label" in table.column_names:
-        tags[np.repeat(np.asarray(table["label"].is_valid()), np.diff(offsets))] = flat_lists(table["label"])[0]
-    else:
-        tags[ranges(offsets[:-1], np.diff(split.offsets))] = labels
+        return _given_tags(table, offsets), offsets
+    tags = np.full(offsets[-1], -1, np.int32)
+    tags[ranges(offsets[:-1], np.diff(split.offsets))] = labels
     return tags, offsets
+
+
+def _given_tags(annotations: pa.Table, offsets: NDArray[np.int64]) -> NDArray[np.int32]:
+    """One for each word, and -1 for the words of an unlabelled row."""
+    tags, labels = np.full(offsets[-1], -1, np.int32), annotations["label"]
+    tags[np.repeat(np.asarray(labels.is_valid()), np.diff(offsets))] = flat_lists(labels)[0]
+    return tags
 
 
 def _spelled(tag: str | None) -> str:
@@ -183,7 +187,7 @@ def _spelled(tag: str | None) -> str:
 
 def _keys(values: NDArray[np.integer], offsets: NDArray[np.int64]) -> NDArray[np.int64]:
     """A number for each row that differs, but for chance, where its values or their order do."""
-    places = np.arange(len(values)) - np.repeat(offsets[:-1], np.diff(offsets))
+    places = measures.places_within(np.diff(offsets))
     weights = np.random.default_rng(0).integers(2**20, size=np.diff(offsets).max(initial=0))
     return reduce_rows(np.add, values * weights[places], offsets, 0)
 

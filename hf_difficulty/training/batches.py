@@ -129,14 +129,17 @@ def identify_task(
     return FirstBatch(task, task.keep(logits).shape[-1], call and replace(call, task=task), obstacle)
 
 
+def has_own_loss(trainer: Any) -> bool:
+    return bool(trainer.compute_loss_func) or type(trainer).compute_loss is not Trainer.compute_loss
+
+
 def task_of(model: torch.nn.Module, trainer: Any, labels: NDArray[Any], shape: tuple[int, ...]) -> Task:
     if trainer._forced_task:
         return find_task(trainer._forced_task)
     is_stock = type(base_model(model)).forward.__module__.startswith("transformers.")
-    has_own_loss = not is_stock or trainer.compute_loss_func or type(trainer).compute_loss is not Trainer.compute_loss
     is_binary_loss = type(getattr(trainer, "loss", None)).__name__ == "BinaryCrossEntropyLoss"  # a CrossEncoder's
     problem = "multi_label_classification" if is_binary_loss else problem_type(model)
-    return task_for(Seen(architecture(model), problem, labels, shape, bool(has_own_loss)))
+    return task_for(Seen(architecture(model), problem, labels, shape, not is_stock or has_own_loss(trainer)))
 
 
 def architecture(model: torch.nn.Module) -> str:

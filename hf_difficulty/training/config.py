@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from os import PathLike
 from typing import Any, Literal, get_args
 
-from ..errors import DifficultyError
+from ..measures import check_choice
 from .method import TrainingMethod
 
 TrainLogits = Literal["step", "snapshot"]
@@ -45,8 +45,7 @@ class DifficultyConfig:
 
     def __post_init__(self) -> None:
         for name, choices in (("train_logits", get_args(TrainLogits)), ("layers", get_args(Layers))):
-            if getattr(self, name) not in choices:
-                raise DifficultyError(f"{name} must be one of {choices}, not {getattr(self, name)!r}.")
+            check_choice(getattr(self, name), name, choices)
         if self.method is not None:
             method = self.method if isinstance(self.method, TrainingMethod) else TrainingMethod(self.method)
             object.__setattr__(self, "method", method)

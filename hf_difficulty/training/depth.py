@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from ..errors import DifficultyError
 from ..measures import knn_predictions, prediction_depth, softmax
+from ..tasks import bounded_sample
 
 MAX_REFERENCE_ROWS = 20_000  # the search costs rows times reference rows
 ROWS_IN_A_BLOCK = 5000
@@ -19,9 +20,7 @@ class DepthProbes:
         rows = np.flatnonzero((labels >= 0) & ~np.isnan(logits[:, 0]))
         if len(rows) < 2:
             raise DifficultyError("prediction depth needs at least two labelled training rows")
-        if len(rows) > MAX_REFERENCE_ROWS:
-            rows = np.sort(np.random.default_rng(0).choice(rows, MAX_REFERENCE_ROWS, replace=False))
-        self._rows = rows
+        self._rows = rows = bounded_sample(rows, 1, MAX_REFERENCE_ROWS)
         self._references = _spaces(features[rows], logits[rows])
         self._labels = labels[rows]
 

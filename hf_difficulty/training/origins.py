@@ -19,7 +19,11 @@ from .scopes import wrapping
 
 def trl_trainer(trainer: Any) -> str | None:
     """The name of the trainer of trl that this one is or extends."""
-    return next((kind.__name__ for kind in type(trainer).__mro__ if kind.__module__.startswith("trl.")), None)
+    return getattr(_trl_class(trainer), "__name__", None)
+
+
+def _trl_class(trainer: Any) -> Any:
+    return next((kind for kind in type(trainer).__mro__ if kind.__module__.startswith("trl.")), None)
 
 
 def is_packed(dataset: Any) -> bool:
@@ -132,7 +136,7 @@ class Origins:
 
 def _by_name(trainer: Any, *args: Any, **kwargs: Any) -> dict[str, Any]:
     """The arguments of `_prepare_dataset` in order, by trl's names for them, whatever a subclass calls them."""
-    own: Any = next(kind for kind in type(trainer).__mro__ if kind.__module__.startswith("trl."))
+    own = _trl_class(trainer)
     return dict(inspect.signature(partial(own._prepare_dataset, trainer)).bind(*args, **kwargs).arguments)
 
 

@@ -1,3 +1,5 @@
+import shutil
+
 import pyarrow as pa
 import pytest
 
@@ -87,6 +89,17 @@ def test_without_data_they_are_scores_that_a_spreadsheet_opens_safely(audited, t
     assert tuple(hd.select_rows(audited[0], by="aum", lowest=True, top=2)["row"]) == WRONG
     hd.select_rows(audited[0], out=tmp_path / "all.csv")
     assert read_csv(tmp_path / "all.csv")[0]["text"] == f"'{TEXTS[0]}"
+
+
+@pytest.mark.parametrize("name", ["decisions.jsonl", "summary.json", "review.csv", "scores/train.parquet"])
+def test_neither_a_subset_nor_a_copy_replaces_a_file_of_the_audit(audited, tmp_path, name):
+    folder = shutil.copytree(audited[0], tmp_path / "copy")
+    hd.Review.open(folder).decide("train", 1, "drop")
+    before = (folder / name).read_bytes()
+    for write in (hd.select_rows, hd.apply_review):
+        with pytest.raises(hd.DifficultyError, match="stays as it is"):
+            write(folder, audited[1], out=folder / name, overwrite=True)
+    assert (folder / name).read_bytes() == before
 
 
 def test_refusals(audited, tmp_path):

@@ -113,14 +113,16 @@ def test_report_gives_each_file_to_its_own_split(tmp_path, capsys):
 
 
 @BARELY_TRAINED
-def test_an_interrupted_audit_still_knows_its_rows(audited, model, tmp_path, monkeypatch):
+def test_an_audit_interrupted_in_any_epoch_runs_again_and_knows_its_rows(audited, model, tmp_path, monkeypatch):
     def interrupt(self, name, done, total):
-        if name == "Training" and done == total:
+        if name == "Training" and done == (total if is_late else 2):
             raise KeyboardInterrupt
 
     monkeypatch.setattr(Reporter, "advance", interrupt)
     data, rows, _ = audited
-    assert run_command("audit", data, "--text", "text", "--out", tmp_path, "--model", model, "--epochs", 2) == 130
+    for is_late in (False, True):
+        assert run_command("audit", data, "--text", "text", "--out", tmp_path, "--model", model, "--epochs", 2) == 130
+        assert (tmp_path / "recording" / "recording.json").exists() == is_late
     assert run_command("report", tmp_path, "--out", tmp_path) == 0
     assert [row["text"] for row in all_scores(tmp_path)] == [row["text"] for row in rows]
 

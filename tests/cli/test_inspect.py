@@ -32,3 +32,8 @@ def test_the_page_shows_users_text_as_text_and_many_classes_in_short(tmp_path):
     page = inspect(csv_with(tmp_path / "a.csv", label=labels, text=["\x1b[2Jwiped [/]"] * 21))
     assert all(words in page for words in ("21 rows", "20 classes", "[bold]x", "wiped [/]", "10 more", "Only one row"))
     assert "\x1b[2J" not in page
+
+
+def test_ratings_give_their_mean(tmp_path):
+    ratings = csv_with(tmp_path / "a.csv", r1=[1.5, 2, 3], r2=[2.5, 4, 1])
+    assert "the mean of the votes" in inspect(ratings, "--task", "regression", "--votes", "r1,r2")

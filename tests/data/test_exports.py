@@ -397,3 +397,15 @@ def test_annotators_in_a_column_beside_their_votes(tmp_path):
 def test_a_wrong_format_is_named(tmp_path, content, options, message):
     with pytest.raises(hd.DifficultyError, match=message):
         read(save(tmp_path / "a.txt", content), **options)
+
+
+def test_label_studios_spans_follow_the_ground_truth_and_not_a_skip(tmp_path):
+    def marked(kind, **more):
+        value = {"start": 0, "end": 5, "labels": [kind]}
+        return {"result": [{"from_name": "l", "to_name": "t", "type": "labels", "value": value}], **more}
+
+    tasks = [[marked("LOC", ground_truth=True), marked("PER")], [marked("PER"), {"result": [], "skipped": True}]]
+    records = [{"id": at, "data": {"text": "Paris is big"}, "annotations": its} for at, its in enumerate(tasks)]
+    (path := tmp_path / "tasks.json").write_text(json.dumps(records))
+    data, _ = read_splits(path, None, DataOptions())
+    assert [data.class_names[tags[0]] for tags in data.annotations["label"].to_pylist()] == ["B-LOC", "B-PER"]

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from hf_difficulty import DifficultyError, read_votes
+from hf_difficulty.data import parse_list
 from tests.data.helpers import as_csv, as_workbook, csv_with, has_note, label_names, lines_with, read, save
 
 CLASSES = ["cat", "dog", "eel"]
@@ -223,3 +224,28 @@ def test_what_pandas_adds_to_counts_is_no_vote(tmp_path, table):
 def test_read_votes_ignores_no_option(tmp_path, option):
     with pytest.raises(TypeError, match=f"option '{option}'"):
         read_votes(tmp_path / "votes.csv", **{option: 1})
+
+
+@pytest.mark.parametrize("first", ["LOC:city", "yes, clearly", "a|b"])
+@pytest.mark.parametrize("printed", [str, lambda votes: str(list(votes))], ids=["array", "list of its items"])
+def test_votes_that_numpy_printed_stay_apart(tmp_path, first, printed):
+    cells = [printed(np.array(row)) for row in ([first, "no", first], ["no", "no"])]
+    votes = read_votes(csv_with(tmp_path / "a.csv", v=cells), "v", classes=[first, "no"])
+    assert votes.counts.tolist() == [[2, 1], [0, 2]]
+
+
+@pytest.mark.parametrize(
+    "values", [[0.001, 0.999], [1e-9, 1.0], [1.0, 0.0], [-3, 20], [[0.5, 2.0], [-1.0, 1e3]]], ids=str
+)
+def test_numbers_are_read_as_numpy_prints_them(values):
+    array = np.array(values)
+    assert parse_list(str(array)) == values
+    assert array.ndim > 1 or parse_list(str(list(array))) == values
+
+
+def test_marks_for_no_label_are_no_votes_in_either_layout(tmp_path):
+    items = [["-", "-", "cat"], ["cat", "cat", "dog"], ["-", "cat"], ["-1", "dog"]]
+    rows = [[at, f"the text number {at}", f"w{k}", vote] for at, its in enumerate(items) for k, vote in enumerate(its)]
+    long = save(tmp_path / "long.csv", as_csv([["item_id", "text", "annotator", "label"], *rows]))
+    wide = csv_with(tmp_path / "wide.csv", v=[*map(json.dumps, items)])
+    assert label_names(read(long)) == label_names(read(wide, votes="v")) == ["cat", "cat", "cat", "dog"]

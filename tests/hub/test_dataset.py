@@ -12,8 +12,8 @@ from markdown_it import MarkdownIt
 import hf_difficulty as hd
 from hf_difficulty.data.spreadsheet import restore
 from hf_difficulty.hub import fetch_audit
-from hf_difficulty.hub.cards import Card
 from hf_difficulty.hub.formats import format_of
+from hf_difficulty.report import Card
 from tests.audit.helpers import make_audit
 from tests.hub.helpers import HOSTILE, load
 

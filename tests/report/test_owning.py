@@ -28,13 +28,14 @@ def audits():
 
 def test_edits_to_the_card_stay_while_its_figures_change(audits, tmp_path):
     card = hd.save_report(audits[0], tmp_path) / "README.md"
-    edited = card.read_text(encoding="utf-8").replace("tags:", "license: mit\ntags:", 1)
+    edited = card.read_text(encoding="utf-8").replace("tags:", "# Ask Legal.\nlicense: mit\ntags:", 1)
+    edited = edited.replace("\n---\n", "\n--- \n", 1)
     card.write_text(edited.replace("\n## ", "\nCollected in May.\n\n## ", 1) + "\n## Thanks\n\nTo all.\n", "utf-8")
     for _ in range(2):
         hd.save_report(audits[1], tmp_path)
         text = card.read_text(encoding="utf-8")
         assert DatasetCard(text).data.license == "mit"
-        assert text.count("Collected in May.") == text.count("## Thanks\n\nTo all.") == 1
+        assert text.count("# Ask Legal.") == text.count("Collected in May.") == text.count("## Thanks\n\nTo all.") == 1
         assert "7 rows look mislabelled" in text
         assert "4 rows look mislabelled" not in text
     assert not list(tmp_path.glob("README.*.md"))

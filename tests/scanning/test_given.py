@@ -60,6 +60,21 @@ def test_a_language_models_answers_are_joined_by_id(tmp_path):
     assert np.flatnonzero(scores["verdict"] == "mislabelled").tolist() == [0, 1, 2]
 
 
+def test_predictions_may_have_lost_their_ids_zeros_and_hold_the_gaps_of_r(tmp_path):
+    table = pd.DataFrame(PROBS, columns=CLASSES, dtype=object).assign(key=range(120))
+    table.loc[50, CLASSES] = "NA"
+    frame = FRAME.assign(key=[f"{row:04}" for row in range(120)])
+    with pytest.warns(hd.DifficultyWarning, match="1 row"):
+        scores = scan(frame=frame, id="key", predictions=saved(tmp_path / "r.csv", table[::-1])).to_pandas()
+    assert scores["predicted_probability"].drop(50).to_numpy() == pytest.approx(np.delete(PROBS, 50, 0).max(axis=1))
+
+
+def test_a_study_is_no_previous_audit(tmp_path):
+    (tmp_path / "summary.json").write_text('{"format_version": 1, "study": "prune"}')
+    with pytest.raises(hd.DifficultyError, match="is not an audit"):
+        scan(previous=tmp_path)
+
+
 def test_predictions_in_another_order_of_classes_are_noticed():
     with pytest.warns(hd.DifficultyWarning) as caught:
         scan(predictions=PROBS[:, [2, 0, 1]])

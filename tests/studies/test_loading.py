@@ -9,7 +9,7 @@ from safetensors.torch import load_file
 
 from hf_difficulty import DifficultyError
 from hf_difficulty.data import read_labelled
-from hf_difficulty.models import TrainOptions, load_pretrained
+from hf_difficulty.models import TrainOptions, load_pretrained, loading
 from tests.studies.helpers import TRAINING_FLAGS, run_command, tiny_model, topic_rows, write_rows
 
 
@@ -73,3 +73,8 @@ def test_a_model_loads_as_trained_with_its_own_classes_and_head(model):
     assert torch.equal(loaded.classifier.weight, load_file(folder / "model.safetensors")["classifier.weight"])
     with pytest.raises(DifficultyError, match="no trained weights for classifier"):
         load_pretrained(other, TrainOptions(model=str(model)), as_trained=True)
+
+
+def test_an_error_without_a_message_is_named():
+    with pytest.raises(DifficultyError, match=r"did not load \(OSError\)"), loading("mine"):
+        raise OSError

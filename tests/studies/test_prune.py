@@ -39,7 +39,7 @@ SCORES = pa.table(
         ("lowest:variability", False, [1, 2, 3, 9]),
         ("ambiguous+easy", False, [0, 1, 2, 4]),  # row 0 leads both rankings, and counts once
         ("ambiguous=3+hard", False, [0, 4, 5, 9]),
-        ("hard+without:mislabeled", False, [5, 6, 7, 8]),
+        ("hard+without:Mislabeled", False, [5, 6, 7, 8]),
         ("without:mislabelled,hard", True, [0, 1, 2, 3, 4, 5, 6]),
     ],
 )

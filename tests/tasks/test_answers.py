@@ -204,3 +204,11 @@ def test_an_early_margin_counts_for_nothing_and_a_late_one_for_its_log_odds():
     found = measures.worth_of_margins(margins, steps)
     assert np.abs(found[steps < 200]).mean() < 0.05
     assert np.median((found / margins)[steps > 600]) == pytest.approx(200, rel=0.1)
+
+
+def test_a_loop_is_found_in_a_script_without_spaces_after_a_digit():
+    assert (
+        scanning.repeated_share("2024" + "年我们去了北京" * 6)
+        > 0.5
+        > scanning.repeated_share("2024年我们去了北京看望朋友和家人")
+    )

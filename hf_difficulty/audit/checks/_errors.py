@@ -12,6 +12,7 @@ from ...tasks import Evidence, SplitScores
 from ._check import Check, Figures, about, count_of
 
 WORTH_A_SUGGESTION = 0.1
+DOUBT_OF_THE_UNLEARNED = 0.1  # the share that is kept, for a class that the model does not know
 _ACCURACY_TO_ACCUSE = 0.8
 
 
@@ -54,12 +55,12 @@ def below_an_accusation(errors: NDArray[Any]) -> NDArray[Any]:
 
 
 def add_errors(evidence: Evidence, split: SplitScores, errors: NDArray[Any], *, can_tell: bool) -> NDArray[Any]:
-    """Add `label_error`, and return it. The flagged rows' own probabilities sum to the least number of errors."""
+    """Add `label_error`, and return it."""
     if split.is_judged and evidence.has_learned and not can_tell:
         warn_of_weakness(evidence, split)
     errors = np.where(split.judged_labels >= 0, errors if can_tell else below_an_accusation(errors), np.nan)
     split.columns["label_error"] = errors.astype(np.float32)
-    evidence.least_label_errors[split.name] = round(errors[errors > 0.5].sum()) if can_tell else None
+    evidence.least_label_errors[split.name] = _least_errors(errors) if can_tell else None
     return errors
 
 
@@ -71,7 +72,12 @@ def add_faults(
     errors = np.where(faults > 0, 1 - (1 - faults) * (1 - np.nan_to_num(errors)), errors)
     split.columns.update(label_error=errors.astype(np.float32), is_malformed=faults > 0.5)
     if can_tell:
-        evidence.least_label_errors[split.name] = round(errors[errors > 0.5].sum())
+        evidence.least_label_errors[split.name] = _least_errors(errors)
+
+
+def _least_errors(errors: NDArray[Any]) -> int:
+    """The sum of the flagged rows' own probabilities."""
+    return round(errors[errors > 0.5].sum())
 
 
 def warn_of_weakness(evidence: Evidence, split: SplitScores) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from ...measures import in_runs
 from ...tasks import SplitScores
 from ._check import Figures
 
@@ -32,7 +33,7 @@ def mark_groups(splits: Sequence[SplitScores], keys: NDArray[np.integer], prefix
         "duplicate_conflict": is_repeated & (highest - lowest >= 1),
         "leaked": is_repeated & (count(is_training) > 0) & (count(~is_training) > 0),
     }
-    for split, own in zip(splits, np.split(keys, np.cumsum([len(each.logits) for each in splits])), strict=False):
+    for split, own in zip(splits, in_runs(keys, (len(each.logits) for each in splits)), strict=True):
         split.columns.update({prefix + name: values[own] for name, values in by_key.items()})
 
 
@@ -41,7 +42,7 @@ def mark_leaked_prompts(splits: Sequence[SplitScores], keys: NDArray[np.integer]
     sizes = [len(split.logits) for split in splits]
     is_training = np.repeat([split.is_training for split in splits], sizes)
     is_leaked = (keys >= 0) & np.isin(keys, keys[is_training]) & np.isin(keys, keys[~is_training])
-    for split, own in zip(splits, np.split(is_leaked, np.cumsum(sizes)), strict=False):
+    for split, own in zip(splits, in_runs(is_leaked, sizes), strict=True):
         split.columns[f"{prefix}leaked"] |= own
 
 

@@ -11,7 +11,6 @@ from ...measures import LabelNoise, cohen_kappa, epoch_weights
 from ...recording import row_chunks, zeros
 from ...tasks import Evidence, SplitScores
 
-_FEWEST_ROWS_TO_TEST = 20
 _POWER_OF_KAPPA = 6  # a model that is clearly better all but decides
 _WEIGHT_IN_SAMPLE = 0.25  # a model has partly learned the wrong labels that it was trained on
 SHARE_IN_SAMPLE = 0.5  # the same, where outputs are averaged and not log-odds of an error
@@ -44,7 +43,7 @@ def call_witnesses(evidence: Evidence, split: SplitScores) -> Iterator[Witness]:
 
     if evidence.has_learned and probe is not split.logits:
         # A model can memorise any labels, so on its training rows it counts for what it does on others.
-        tests = [each for each in evidence.splits if each.held_out and len(each.sample()) >= _FEWEST_ROWS_TO_TEST]
+        tests = [each for each in evidence.splits if each.is_a_test]
         kappas = [_kappa(each.columns["predicted"], each.judged_labels, evidence) for each in tests]
         found = witness(_mean_logits(evidence, split), 1 if split.held_out else max(kappas, default=1))
         yield replace(found, is_in_sample=not split.held_out)

@@ -61,16 +61,14 @@ class Confidence(Check):
 
 
 def _temperature(given: NDArray[Any], labels: NDArray[np.int64], sample: NDArray[np.intp]) -> dict[str, Any]:
-    """The temperature to use, and the ECE to expect from it: each half of the rows is scaled by the other's fit."""
-    sample = np.random.default_rng(0).permutation(sample)
+    """The temperature to use, and the ECE to expect from it: no row is scaled by a fit that saw it."""
     logits, labels = given[sample], labels[sample]
-    halves = slice(0, None, 2), slice(1, None, 2)
     try:
         with warnings.catch_warnings(action="error", category=DifficultyWarning):
             temperature = measures.fit_temperature(logits, labels)
-            for fitted, scaled in (halves, halves[::-1]) if len(sample) > 1 else ():
-                logits[scaled] /= measures.fit_temperature(given[sample[fitted]], labels[fitted])
     except DifficultyWarning:  # at a bound: the rows hold no error, or the logits no information
         return {}
+    if len(sample) > 1:
+        logits /= measures.cross_fitted_temperatures(logits, labels)[:, None]
     ece = measures.expected_calibration_error(logits, labels, from_logits=True)
     return {"temperature": temperature, "ece_after_temperature": ece}

@@ -10,6 +10,7 @@ from ...measures import at_labels, ratio
 from ...recording import row_chunks, zeros
 from ...tasks import CLASS_LOGITS, WORD_LOGITS, Evidence, SplitScores
 from ._check import Check, Figures
+from ._coverage import set_figures
 
 
 class ConformalSets(Check):
@@ -32,8 +33,7 @@ class ConformalSets(Check):
             classes[k]: {"rows": rows[k], "coverage": coverage[k], "mean_set_size": mean_size[k]}
             for k in np.flatnonzero(rows).tolist()
         }
-        means = {"coverage": covered.mean(), "mean_set_size": size.mean(), "empty_rate": (size == 0).mean()}
-        return {"conformal": {"alpha": evidence.alpha, **means, "by_class": by_class}}
+        return {"conformal": set_figures(size, covered, evidence.alpha, by_class)}
 
 
 def _add_sets(scored: SplitScores, reference: SplitScores, alpha: float) -> None:

@@ -12,10 +12,9 @@ from ...measures import label_error_given_votes
 from ...recording import row_chunks, zeros
 from ...tasks import Evidence, SplitScores
 from ._check import Figures, about
-from ._errors import WORTH_A_SUGGESTION, Errors, below_an_accusation, warn_of_weakness
+from ._errors import DOUBT_OF_THE_UNLEARNED, WORTH_A_SUGGESTION, Errors, below_an_accusation, warn_of_weakness
 from ._witnesses import Witness, call_witnesses
 
-_DOUBT_OF_THE_UNLEARNED = 0.1
 _LARGEST_LOG_ODDS = 12  # of one witness, so that none can overrule the others by being sure
 
 
@@ -75,7 +74,7 @@ def _judge(
     error = np.where(may_accuse, error, below_an_accusation(error))
     trust = np.where(is_rare, 0, np.max([each.noise.trust for each in witnesses], axis=0))[labels]
     opinion[np.arange(len(labels)), labels] = -np.inf
-    return error * np.maximum(trust, _DOUBT_OF_THE_UNLEARNED), opinion.argmax(axis=1)
+    return error * np.maximum(trust, DOUBT_OF_THE_UNLEARNED), opinion.argmax(axis=1)
 
 
 def _least_errors(split: SplitScores, witnesses: Sequence[Witness]) -> int | None:

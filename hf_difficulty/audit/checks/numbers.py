@@ -12,6 +12,7 @@ from ...data import flat_lists, number_column, spell_number, strings, whole
 from ...measures import NumberNoise, reduce_rows
 from ...tasks import NUMBERS, Evidence, SplitScores, rounded
 from ._check import Check, Figures, about, count_of
+from ._coverage import bounds_by_row
 from ._errors import WORTH_A_SUGGESTION, Errors, add_errors
 from ._witnesses import joint_opinion
 
@@ -96,10 +97,7 @@ class NumberFit(Check):
                 continue
             rows = reference.sample()
             scores = np.abs(reference.columns["residual"][rows]) / reference.columns[name][rows]
-            bound, of_others = measures.conformal_bounds(scores, evidence.alpha)
-            reaches = bound * scales
-            if reference is split:
-                reaches[rows] = of_others * scales[rows]
+            reaches = scales * bounds_by_row(split, reference, scores, evidence.alpha)
             is_known = split.has_logits & np.isfinite(reaches)
             split.columns["interval_width"] = np.where(is_known, 2 * reaches, np.nan).astype(np.float32)
             split.columns["covered"] = np.abs(split.columns["residual"]) <= reaches * (1 + 1e-6)
@@ -157,9 +155,7 @@ def _clues(evidence: Evidence, expected: Mapping[str, NDArray[Any]]) -> dict[str
             measures.ridge_predictions(places, misses, is_known, folds),
         )
         clues += [np.log(np.maximum(each[:, 0], 0) + 0.2) for each in usual]
-    return dict(
-        zip(expected, np.split(np.column_stack(clues), np.cumsum([*map(len, expected.values())])), strict=False)
-    )
+    return dict(zip(expected, measures.in_runs(np.column_stack(clues), map(len, expected.values())), strict=True))
 
 
 def _with_ratings(split: SplitScores, expected: NDArray[Any], variance: NDArray[Any]) -> NDArray[np.float64]:

@@ -2,13 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...data import flat_lists
+from ...data import flat_lists, words_within
 from ...measures import owners, reduce_rows, slip_of_a_phrase
 from ...tasks import WORD_LOGITS, Evidence, SplitScores
 from ._check import Check, Figures, about, count_of
@@ -96,9 +96,7 @@ def mark_phrases(evidence: Evidence) -> None:
 
 def _words(split: SplitScores) -> Iterator[str]:
     assert split.given.texts is not None and split.given.annotations is not None
-    edges, offsets = flat_lists(split.given.annotations["bounds"])
-    for text, (start, end) in zip(split.given.texts[0].to_pylist(), pairwise(offsets.tolist()), strict=True):
-        yield from (text[a:b] for a, b in edges[start:end].reshape(-1, 2).tolist())
+    return chain.from_iterable(words_within(split.given.texts[0], split.given.annotations["bounds"]))
 
 
 def _has_two_kinds(keys: NDArray[Any], kinds: NDArray[Any]) -> NDArray[np.bool_]:

@@ -14,7 +14,7 @@ from ... import measures
 from ...data import name_column
 from ...tasks import REWARDS, SWAP, TIE, Evidence, SplitScores, leads
 from ._check import Check, Figures, about, count_of
-from ._errors import Errors, add_faults
+from ._errors import WORTH_A_SUGGESTION, Errors, add_faults
 from ._witnesses import SHARE_IN_SAMPLE, opinions
 from .duplicates import numbered
 
@@ -45,7 +45,7 @@ class PairErrors(Errors):
             # Of two rows that contradict each other one is wrong, so the model's lean decides.
             errors = np.where(is_contradicted := split.columns.get("contradictory", False), expit(-margins), errors)
             add_faults(evidence, split, errors, _DOUBT_OF_THE_IDENTICAL * is_identical, can_tell=bool(can_tell))
-            is_reversed = (margins < 0) & (split.columns["label_error"] >= 0.1)
+            is_reversed = (margins < 0) & (split.columns["label_error"] >= WORTH_A_SUGGESTION)
             is_tied = is_alike & (np.abs(margins) < _MARGIN_OF_A_TIE) & ~(split.columns["label_error"] > 0.5)
             kinds = np.select([is_identical, is_tied, is_reversed & is_contradicted, is_reversed], range(4), -1)
             suggestions, sentences = zip(*_FAULTS.values(), strict=True)
@@ -150,5 +150,5 @@ def _compare_rows(splits: list[SplitScores]) -> None:
             "standing": measures.standing_elsewhere(chosen, rejected),
         }
         for name, values in found.items():
-            for split, own in zip(splits, np.split(values, np.cumsum([*map(len, tables)])), strict=False):
+            for split, own in zip(splits, measures.in_runs(values, map(len, tables)), strict=True):
                 split.columns[name] = own

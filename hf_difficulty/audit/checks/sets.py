@@ -9,16 +9,16 @@ from numpy.typing import NDArray
 
 from ... import measures
 from ..._wording import listed
-from ...data import strings
+from ...data import sets_column, strings
 from ...measures import SetNoise
 from ...recording import row_chunks
-from ...tasks import LABEL_LOGITS, Evidence, SplitScores, bounded_sample, sets_column
+from ...tasks import LABEL_LOGITS, Evidence, SplitScores, bounded_sample
 from ._check import Check, Figures, about
-from ._errors import WORTH_A_SUGGESTION, Errors, add_errors
+from ._coverage import bounds_by_row, set_figures
+from ._errors import DOUBT_OF_THE_UNLEARNED, WORTH_A_SUGGESTION, Errors, add_errors
 from ._witnesses import LOWEST_KAPPA, joint_opinion
 
 _FEWEST_ROWS_TO_DOUBT = 10
-_DOUBT_OF_THE_UNLEARNED = 0.1
 _DOUBT_TO_CHANGE = 0.2  # below a half, as a row with one wrong class often has more
 
 
@@ -68,11 +68,7 @@ class SetFit(Check):
             if len(rows := reference.sample()) < 2:
                 continue
             scores = measures.weakest_mark(reference.logits[rows], reference.columns["marks"][rows])
-            bound, of_others = measures.conformal_bounds(scores, evidence.alpha)
-            bounds = np.full(len(recorded.logits), bound)
-            if reference is recorded:
-                bounds[rows] = of_others
-            sets = -recorded.logits <= bounds[:, None]
+            sets = -recorded.logits <= bounds_by_row(recorded, reference, scores, evidence.alpha)[:, None]
             split.columns["set_size"] = np.where(split.has_logits, sets.sum(axis=1), -1).astype(np.int32)
             split.columns["covered"] = (sets | ~recorded.columns["marks"]).all(axis=1)
             if (split.columns["label"] < 0).any():
@@ -85,8 +81,7 @@ class SetFit(Check):
         figures: dict[str, Any] = {"micro_f1": micro, "macro_f1": np.nanmean(by_class) if micro >= 0 else None}
         if split.held_out and "set_size" in split.columns:
             size, covered = (split.columns[name][split.judged_labels >= 0] for name in ("set_size", "covered"))
-            means = {"coverage": covered.mean(), "mean_set_size": size.mean(), "empty_rate": (size == 0).mean()}
-            figures["conformal"] = {"alpha": evidence.alpha, **means, "by_class": {}}
+            figures["conformal"] = set_figures(size, covered, evidence.alpha, {})
         return figures
 
 
@@ -111,7 +106,7 @@ def _add_set_errors(evidence: Evidence, split: SplitScores) -> None:
         is_unlearned = kappas < LOWEST_KAPPA
         for rows in row_chunks(marks.shape):
             each = noise.errors(logits[rows].astype(float), marks[rows])
-            each = np.where(evidence.is_rare | is_unlearned, _DOUBT_OF_THE_UNLEARNED * each, each)
+            each = np.where(evidence.is_rare | is_unlearned, DOUBT_OF_THE_UNLEARNED * each, each)
             errors[rows] = each.max(axis=1)
             changes[rows] = each >= np.minimum(errors[rows], _DOUBT_TO_CHANGE)[:, None]
     is_idle = ~(add_errors(evidence, split, errors, can_tell=can_tell) >= WORTH_A_SUGGESTION)

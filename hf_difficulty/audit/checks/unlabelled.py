@@ -25,7 +25,7 @@ class Unlabelled(Check):
         ]
         places = np.concatenate([split.given.scanned["components"][rows] for split, rows in parts])
         ranks = 1 + np.argsort(measures.varied_order(np.concatenate(doubts), places))
-        for (split, rows), own in zip(parts, np.split(ranks, np.cumsum(list(map(len, doubts)))), strict=False):
+        for (split, rows), own in zip(parts, measures.in_runs(ranks, map(len, doubts)), strict=True):
             split.columns["labelling_order"] = np.full(len(rows), -1)
             split.columns["labelling_order"][rows] = own
 

@@ -51,7 +51,7 @@ class Disagreement(Check):
         yield about(
             f"{count_of(summary['verdicts']['contested'], 'row is', 'rows are')} contested. More votes could still "
             f"change the majority on {uncertain:,} of {count_of(rows, 'row', 'rows')} with votes "
-            f"({uncertain / rows:.0%}; not unanimous, and certainty below 0.99); "
+            f"({uncertain / rows:.0%}; not unanimous, and certainty below {_CERTAIN}); "
             "next_vote_value says where to ask first.",
             verdict="contested",
         )

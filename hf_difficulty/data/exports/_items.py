@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from statistics import fmean
@@ -13,11 +13,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ..._wording import counted
-from ..arrow import Column, as_text, distinct, is_scalar, strings, take, trimmed
-from ..classes import label_key
+from ..arrow import Column, as_text, distinct, is_scalar, lists_of, strings, take, trimmed
+from ..classes import Classes, Values, label_key
 from ..columns import RoleFinder
 from ..edits import Cell, Edit
-from ..kinds._kind import lists_of
 from ..kinds.numbers import parse_number, spell_number
 from ..labelled import CLASSIFICATION, MULTI_LABEL, REGRESSION
 from ..list_cells import list_cells
@@ -143,12 +142,13 @@ class Items:
         return REGRESSION if has_fractions and not self.options.classes else CLASSIFICATION
 
     def _agreed(self, question: str, task: str) -> list[Any]:
+        marks = self._marks(question, task)
         return [
-            self._agreement([each for each in its if each.is_final][-1:] or its, task)
+            self._agreement([each for each in its if each.is_final][-1:] or its, task, marks)
             for its in self._by_item(question)
         ]
 
-    def _agreement(self, judgements: Sequence[Judgement], task: str) -> Any:
+    def _agreement(self, judgements: Sequence[Judgement], task: str, marks: Collection[str] = ()) -> Any:
         if task == MULTI_LABEL:
             names = [{_key(name): name for name in map(spelling, each.labels)} for each in judgements]
             counts, spelled = Counter(key for each in names for key in each), dict(x for e in names for x in e.items())
@@ -157,16 +157,20 @@ class Items:
         votes = [_whole(each) for each in judgements if each.labels]
         if len(votes) < 2:
             return votes[0] if votes else None
-        votes = [vote for vote in votes if _key(vote) not in self._marks]
+        votes = [vote for vote in votes if _key(vote) not in marks]
         if task == REGRESSION:
             numbers = [number for number in map(parse_number, votes) if number is not None]
             return spell_number(fmean(numbers)) if numbers else None
         (best, most), (_, next_most), *_ = [*Counter(_key(vote) for vote in votes).most_common(2), *[("", 0)] * 2]
         return next(vote for vote in votes if _key(vote) == best) if most > next_most else None
 
-    @cached_property
-    def _marks(self) -> set[str]:
-        return {*map(label_key, self.options.unlabelled)} or {"-100"}
+    def _marks(self, question: str, task: str) -> set[str]:
+        """The votes that mean "no label", as in a column of votes. On a scale of numbers, -1 is a rating."""
+        if task == REGRESSION:
+            return {*map(label_key, self.options.unlabelled)} or {"-100"}
+        spellings = {_whole(each) for each in self.answers.judgements[question] if each.labels}
+        classes = Classes(self.options.classes, unlabelled=self.options.unlabelled)
+        return classes.marks_in(Values([*spellings], np.arange(len(spellings)), "the votes"))
 
     @cached_property
     def _ballots(self) -> list[list[Judgement]]:

@@ -11,6 +11,7 @@ from ..columns import RoleFinder
 from ..edits import Cell
 from ..formats.json_records import JsonLayout
 from ..kinds._kind import Cells
+from ..kinds._spans import is_done, is_truth
 from ..labelled import TOKENS
 from ..list_cells import first_items, list_cells
 from ..options import DataOptions
@@ -51,12 +52,12 @@ def _read_tasks(source: Source, options: DataOptions, column: str) -> Answers | 
     tasks = [each or [] for each in list_cells(source, column) or ()]
     judgements: dict[str, list[Judgement]] = {}
     patterns: dict[str, Annotation] = {}
-    for row, annotation in ((row, each) for row, task in enumerate(tasks) for each in task if _counts(each)):
+    for row, annotation in ((row, each) for row, task in enumerate(tasks) for each in task if is_done(each)):
         person = annotation.get("completed_by")
         person = person.get("email") or person.get("id") if isinstance(person, dict) else person
         for asked, result, labels in _answers(annotation):
             patterns.setdefault(asked, result)
-            judgement = Judgement(row, None if person is None else str(person), labels, _is_truth(annotation))
+            judgement = Judgement(row, None if person is None else str(person), labels, is_truth(annotation))
             judgements.setdefault(asked, []).append(judgement)
     if has_spans(source, column) and not (judgements and (options.task or options.label not in (None, column))):
         return None
@@ -79,18 +80,10 @@ def _read_tasks(source: Source, options: DataOptions, column: str) -> Answers | 
         hidden=hidden,
         id="id",
         given=other_label(source, options, question, hidden),
-        left_out=[(sum(not _counts(each) for task in tasks for each in task), "cancelled annotation")],
+        left_out=[(sum(not is_done(each) for task in tasks for each in task), "cancelled annotation")],
         notes=notes,
         write=partial(_corrected, tasks, column, question, patterns[question]),
     )
-
-
-def _counts(annotation: Annotation) -> bool:
-    return not (annotation.get("was_cancelled") or annotation.get("skipped"))
-
-
-def _is_truth(annotation: Annotation) -> bool:
-    return bool(annotation.get("ground_truth"))
 
 
 def _answers(annotation: Annotation) -> Iterator[tuple[str, Annotation, list[Any]]]:
@@ -121,13 +114,13 @@ def _corrected(
 
     cells = {}
     for row, labels in classes.items():
-        done = [each for each in tasks[row] if _counts(each)]
-        truth = next(filter(_is_truth, reversed(done)), {})
+        done = [each for each in tasks[row] if is_done(each)]
+        truth = next(filter(is_truth, reversed(done)), {})
         own = done[0] if len(done) == 1 else truth if truth.get("completed_by") is None else None
         if own:
             new = [answering(each, labels) if each is own else each for each in tasks[row]]
         else:
-            new = [{**each, "ground_truth": False} if _is_truth(each) else each for each in tasks[row]]
+            new = [{**each, "ground_truth": False} if is_truth(each) else each for each in tasks[row]]
             results = [_without_nulls(each) for each in truth.get("result") or ()]
             new.append(answering({"result": results, "was_cancelled": False, "ground_truth": True}, labels))
         cells[row] = Cell(json.dumps(new, ensure_ascii=False), value=new)

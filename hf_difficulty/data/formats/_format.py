@@ -4,7 +4,7 @@ import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import IO, Any, ClassVar
@@ -57,6 +57,17 @@ class Format(Plugin, ABC):
 
     def rewrite(self, edit: Edit, file: File) -> bytes:
         """The content of an edited copy of `file`, in which whatever was not edited stays as it was."""
+        encoding = edit.source.layout.encoding
+        text = "".join(self.rewrite_text(edit, replace(file, encoding=encoding).text))
+        try:
+            return text.encode(encoding)
+        except UnicodeEncodeError as error:
+            raise DifficultyError(
+                f"{encoding} cannot hold {error.object[error.start]!r}; save {file.path.name} as UTF-8 first."
+            ) from None
+
+    def rewrite_text(self, edit: Edit, text: Text) -> Iterable[str]:
+        """The same in pieces, for a format of text whose layout has an `encoding`."""
         raise NotImplementedError
 
 
@@ -71,15 +82,6 @@ def records_of(source: Source) -> Iterator[dict[str, Any]]:
 def split_lines(text: str) -> list[str]:
     """With their ends. Unlike `str.splitlines`, it takes no other character for one."""
     return re.findall(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text)
-
-
-def encoded(parts: Iterable[str], encoding: str, name: str) -> bytes:
-    try:
-        return "".join(parts).encode(encoding)
-    except UnicodeEncodeError as error:
-        raise DifficultyError(
-            f"{encoding} cannot hold {error.object[error.start]!r}; save {name} as UTF-8 first."
-        ) from None
 
 
 def flat_cell(value: Any) -> Any:

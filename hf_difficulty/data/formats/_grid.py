@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ..._wording import counted, listed
 from ...errors import DifficultyError
 from ..arrow import Column, take, to_integers
-from ..limits import MAX_COLUMNS, check_limit
+from ..limits import check_columns
 from ..names import is_known, name_key
 from ..options import DataOptions
 from ..source import Source
@@ -45,7 +45,7 @@ def find_heading(rows: Cells, name: str, options: DataOptions) -> Heading:
     if not filled:
         raise DifficultyError(f"{name} is empty.")
     width = Counter(len(cells[index]) for index in reversed(filled)).most_common(1)[0][0]
-    check_limit(max(width, len(cells[filled[0]])), MAX_COLUMNS, f"Columns of {name}", "keep those that are needed")
+    check_columns(max(width, len(cells[filled[0]])), name)
     if options.header_row == 0:
         return Heading(filled[0], None, width)
     if options.header_row is None:

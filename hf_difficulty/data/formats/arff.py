@@ -1,7 +1,8 @@
 """Weka's ARFF."""
 
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,12 @@ import pyarrow as pa
 from ..._wording import first_line
 from ...errors import DifficultyError
 from ..arrow import strings
-from ..decoding import format_suffix
+from ..decoding import Text, format_suffix
 from ..edits import Edit
 from ..kinds.numbers import spell_number
 from ..options import DataOptions
 from ..source import Source
-from ._format import File, Format, encoded, split_lines
+from ._format import File, Format, split_lines
 
 _OPENING = re.compile(rb"(?:\s*%[^\r\n]*+)*+\s*@relation\s", re.IGNORECASE)
 _DATE = re.compile(r"(?i)^(\s*@attribute\s+(?:'[^']*'|\"[^\"]*\"|\S+)\s+)date\b.*")
@@ -51,11 +52,11 @@ class Arff(Format):
         layout = ArffLayout(file.text.encoding, classes)
         return Source(name, pa.table(columns), file.path, layout, notes=file.text.notes)
 
-    def rewrite(self, edit: Edit, file: File) -> bytes:
+    def rewrite_text(self, edit: Edit, text: Text) -> Iterable[str]:
         import arff
 
-        layout, name = edit.source.layout, file.path.name
-        lines = split_lines(replace(file, encoding=layout.encoding).text.data.decode())
+        layout, name = edit.source.layout, edit.source.name
+        lines = split_lines(text.data.decode())
         start = next(at for at, line in enumerate(lines) if line.lstrip().lower().startswith("@data"))
         places = [at for at in range(start + 1, len(lines)) if lines[at].strip()[:1] not in ("", "%")]
         for column, cells in edit.changes.items():
@@ -67,7 +68,7 @@ class Arff(Format):
                 lines[places[row]] = line[: begin - 1] + arff.encode_string(cell.text) + line[end - 1 :]
         for row in np.flatnonzero(~edit.is_kept()).tolist():
             lines[places[row]] = ""
-        return encoded(lines, layout.encoding, name)
+        return lines
 
 
 def _text(value: Any) -> str | None:

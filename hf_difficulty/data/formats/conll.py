@@ -3,20 +3,20 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import IO
 
 import pyarrow as pa
 
 from ...errors import DifficultyError
-from ..decoding import format_suffix
+from ..decoding import Text, format_suffix
 from ..edits import Edit
 from ..list_cells import list_cells, names_in_lists
 from ..options import DataOptions
 from ..schemes import OUTSIDE, PREFIXED, TAG_COLUMNS, WORD_COLUMNS
 from ..source import Source
-from ._format import File, Format, encoded, split_lines
+from ._format import File, Format, split_lines
 
 _UNIVERSAL = ("id", "tokens", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
 _NO_WORD = re.compile(r"\d+[-.]\d+\t")  # in CoNLL-U, a contraction or an empty node
@@ -81,12 +81,11 @@ class Conll(Format):
             pairs = zip(own or (), its_tags or (), strict=True)
             out.write("".join([*(f"{word}\t{names[tag] if names else tag}\n" for word, tag in pairs), "\n"]).encode())
 
-    def rewrite(self, edit: Edit, file: File) -> bytes:
-        layout = edit.source.layout
-        lines = split_lines(replace(file, encoding=layout.encoding).text.data.decode())
+    def rewrite_text(self, edit: Edit, text: Text) -> Iterable[str]:
+        lines = split_lines(text.data.decode())
         sentences, field = list(_sentences(lines)), _field_pattern(lines)
-        for column, cells in {**edit.more, **({edit.column: edit.cells} if edit.column else {})}.items():
-            position = edit.source.table.column_names.index(column)
+        for column, cells in edit.changes.items():
+            position = edit.position(column)
             for row, cell in cells.items():
                 for at, tag in zip(sentences[row].words, json.loads(cell.text), strict=True):
                     start, end = list(field.finditer(lines[at]))[position].span()
@@ -94,7 +93,7 @@ class Conll(Format):
         for sentence, is_kept in zip(sentences, edit.is_kept(), strict=True):
             if not is_kept:
                 lines[sentence.start : sentence.stop] = [""] * (sentence.stop - sentence.start)
-        return encoded(lines, layout.encoding, file.path.name)
+        return lines
 
 
 def _field_pattern(lines: list[str]) -> re.Pattern[str]:

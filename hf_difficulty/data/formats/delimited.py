@@ -25,7 +25,7 @@ from ..limits import check_gaps
 from ..names import is_known
 from ..options import DataOptions
 from ..source import Source
-from ._format import File, Format, encoded, flat_cell, records_of
+from ._format import File, Format, flat_cell, records_of
 from ._grid import SAMPLE_ROWS, Heading, find_heading, make_source
 
 # Where two split the rows equally well, the one that is rarer in prose is the delimiter.
@@ -75,10 +75,8 @@ class Delimited(Format):
             writer.writerow(source.table.column_names)
             writer.writerows(map(flat_cell, record.values()) for record in records_of(source))
 
-    def rewrite(self, edit: Edit, file: File) -> bytes:
-        dialect = edit.source.layout
-        text = replace(file, encoding=dialect.encoding).text
-        return encoded(_rewrite_table(edit, text, dialect), dialect.encoding, file.path.name)
+    def rewrite_text(self, edit: Edit, text: Text) -> Iterable[str]:
+        return _rewrite_table(edit, text, edit.source.layout)
 
 
 def _read_text(text: Text, path: Path, options: DataOptions) -> Source:

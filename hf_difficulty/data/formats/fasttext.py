@@ -2,19 +2,19 @@
 
 import json
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 
 from ...errors import DifficultyError
-from ..arrow import strings
-from ..decoding import format_suffix
+from ..arrow import lists_of, strings
+from ..decoding import Text, format_suffix
 from ..edits import Edit
-from ..kinds._kind import lists_of
 from ..options import DataOptions
 from ..source import Source
-from ._format import File, Format, encoded, split_lines
+from ._format import File, Format, split_lines
 
 _PREFIX = "__label__"
 # Scripts that turn a CSV into such lines leave quotes around some, or a comma after the label: `__label__2 , text`.
@@ -55,16 +55,15 @@ class FastText(Format):
         table, layout = pa.table({"text": texts, "label": column}), FastTextLayout(file.text.encoding)
         return Source(file.path.name, table, file.path, layout, notes=file.text.notes)
 
-    def rewrite(self, edit: Edit, file: File) -> bytes:
-        encoding = edit.source.layout.encoding
-        lines = split_lines(replace(file, encoding=encoding).text.data.decode())
+    def rewrite_text(self, edit: Edit, text: Text) -> Iterable[str]:
+        lines = split_lines(text.data.decode())
         places = [at for at, line in enumerate(lines) if line.strip()]
         for row, cell in edit.changes.get("label", {}).items():
             names = json.loads(cell.text) if isinstance(cell.value, list) else [cell.text]
             lines[places[row]] = _relabelled(lines[places[row]], names)
         for row in np.flatnonzero(~edit.is_kept()).tolist():
             lines[places[row]] = ""
-        return encoded(lines, encoding, file.path.name)
+        return lines
 
 
 def _relabelled(line: str, names: list[str]) -> str:

@@ -2,9 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
 from typing import IO, Any
@@ -18,10 +18,10 @@ from ..._wording import first_line, listed
 from ...errors import DifficultyError
 from ..decoding import Text, format_suffix
 from ..edits import Cell, Edit
-from ..limits import MAX_COLUMNS, MAX_NESTING, check_gaps, check_limit
+from ..limits import MAX_NESTING, check_columns, check_gaps, check_nesting
 from ..options import DataOptions
 from ..source import Source
-from ._format import File, Format, as_json, encoded, records_of
+from ._format import File, Format, as_json, records_of
 from ._json_shapes import Record, Shape, Steps, find_shape
 from ._json_text import DROP, JsonText, Patch
 
@@ -57,10 +57,8 @@ class Json(Format):
         else:
             out.writelines(line + b"\n" for line in lines)
 
-    def rewrite(self, edit: Edit, file: File) -> bytes:
-        layout = edit.source.layout
-        text = replace(file, encoding=layout.encoding).text
-        return encoded(_rewrite_json(edit, text, layout), layout.encoding, file.path.name)
+    def rewrite_text(self, edit: Edit, text: Text) -> Iterable[str]:
+        return _rewrite_json(edit, text, edit.source.layout)
 
 
 def _read_json(text: Text, path: Path, split: str | None) -> Source:
@@ -135,7 +133,7 @@ def _check_nesting(data: bytes, name: str) -> None:
     unescaped = data.replace(b"\\\\", b"").replace(b'\\"', b"")
     marks = np.frombuffer(unescaped.translate(bytes.maketrans(b'"[{]}', b"\0\1\1\xff\xff"), _UNMARKED), np.int8)
     is_in_string = np.logical_xor.accumulate(marks == 0)
-    check_limit(int(marks[~is_in_string].cumsum().max(initial=0)), MAX_NESTING, f"Nesting of {name}", "flatten it")
+    check_nesting(int(marks[~is_in_string].cumsum().max(initial=0)), name)
 
 
 def _has_many_fields(data: bytes) -> bool:
@@ -186,7 +184,7 @@ def _values(content: str, name: str) -> Iterator[Any]:
 
 
 def _unify(records: list[Record], name: str, depth: int = 1) -> None:
-    check_limit(depth, MAX_NESTING, f"Nesting of {name}", "flatten it")
+    check_nesting(depth, name)
     for key, holders in _holders(records, name).items():
         values = [record[key] for record in holders]
         if all(isinstance(value, dict) for value in values):
@@ -203,13 +201,13 @@ def _holders(records: list[Record], name: str) -> dict[str, list[Record]]:
         for key, value in record.items():
             if value is not None:
                 holders.setdefault(key, []).append(record)
-    check_limit(len(holders), MAX_COLUMNS, f"Columns of {name}", "keep those that are needed")
+    check_columns(len(holders), name)
     check_gaps(len(records) * len(holders) - sum(map(len, holders.values())), name)
     return holders
 
 
 def _is_uniform(values: list[Any], name: str, depth: int) -> bool:
-    check_limit(depth, MAX_NESTING, f"Nesting of {name}", "flatten it")
+    check_nesting(depth, name)
     kinds = set(map(type, values)) - {type(None)}
     if kinds == {list}:
         return _is_uniform([item for value in values if value for item in value], name, depth + 1)

@@ -6,9 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
-import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from ..._plugins import Plugin
 from ...errors import DifficultyError
@@ -102,8 +100,3 @@ class Kind(Plugin, ABC):
     @abstractmethod
     def cells(self, request: Request, labels: Mapping[int, Any]) -> Cells:
         """What to write for some rows' new labels, in the source's own form. Classes come by name."""
-
-
-def lists_of(values: pa.Array, lengths: NDArray[np.integer], is_missing: NDArray[np.bool_] | None = None) -> pa.Array:
-    offsets = pa.array(np.append(0, np.cumsum(lengths)), pa.int32())
-    return pa.ListArray.from_arrays(offsets, values, mask=None if is_missing is None else pa.array(is_missing))

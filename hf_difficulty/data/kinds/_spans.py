@@ -9,12 +9,11 @@ from typing import Any
 
 import regex
 
+from ..._wording import UNSPACED
 from ...errors import DifficultyError
 from ..schemes import Entity
 
-# Scripts without spaces get a word for each character.
-_ALONE = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
-_WORD = regex.compile(rf"[\w--[{_ALONE}]]+(?:['\u2019][\w--[{_ALONE}]]+)*|(?!\s)\X", regex.V1)
+_WORD = regex.compile(rf"[\w--[{UNSPACED}]]+(?:['\u2019][\w--[{UNSPACED}]]+)*|(?!\s)\X", regex.V1)
 _RANGES = (("start", "end"), ("start_offset", "end_offset"))
 _TYPES = ("label", "labels", "type", "entity")
 
@@ -36,7 +35,7 @@ def holds_spans(items: Sequence[Any]) -> bool:
 
 
 def spans_of(items: list[Any] | None) -> list[Span] | None:
-    """None for a row that nobody annotated. Of several annotations in Label Studio, the last counts."""
+    """None for a row that nobody annotated."""
     if items and _results(items[0]) is not None:
         items = None if (chosen := _chosen(items)) is None else _results(items[chosen])
     return None if items is None else [span for span in map(_span, items) if span]
@@ -106,8 +105,18 @@ def _results(item: Any) -> list[Any] | None:
     return list(item["result"] or ()) if isinstance(item, dict) and "result" in item else None
 
 
+def is_done(annotation: dict[str, Any]) -> bool:
+    return not (annotation.get("was_cancelled") or annotation.get("skipped"))
+
+
+def is_truth(annotation: dict[str, Any]) -> bool:
+    return bool(annotation.get("ground_truth"))
+
+
 def _chosen(annotations: list[Any]) -> int | None:
-    return max((at for at, each in enumerate(annotations) if not each.get("was_cancelled")), default=None)
+    """The ground truth, or else the last that was done."""
+    done = [at for at, each in enumerate(annotations) if is_done(each)]
+    return max(done, key=lambda at: (is_truth(annotations[at]), at), default=None)
 
 
 def _span(item: Any) -> Span | None:

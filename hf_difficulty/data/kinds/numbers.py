@@ -12,14 +12,14 @@ from numpy.typing import NDArray
 from ..._wording import counted
 from ...errors import DifficultyError
 from .. import names
-from ..arrow import as_text, distinct, is_scalar
+from ..arrow import as_text, distinct, is_scalar, lists_of
 from ..classes import MISSING_NUMBERS, label_key
 from ..edits import Cell
 from ..labelled import REGRESSION
 from ..list_cells import list_cells
 from ..source import Source
 from ..votes.ballots import vote_columns_of
-from ._kind import Annotated, Cells, Kind, Request, lists_of
+from ._kind import Annotated, Cells, Kind, Request
 
 _NAMES = ("score", "rating", "value", "similarity", "similarityscore", "relatedness", "relatednessscore", "stars")
 

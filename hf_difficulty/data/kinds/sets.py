@@ -11,7 +11,7 @@ import pyarrow as pa
 from ..._wording import counted, listed
 from ...errors import DifficultyError
 from .. import names
-from ..arrow import as_text, distinct, is_scalar, strings
+from ..arrow import as_text, distinct, is_scalar, lists_of, strings
 from ..classes import MARKS, MISSING_NUMBERS, Classes, Values, label_key
 from ..edits import Cell
 from ..labelled import MULTI_LABEL
@@ -20,7 +20,7 @@ from ..list_cells import find_separator, first_items, list_cell, list_cells, nam
 from ..source import Source
 from ..targets import with_class_label_names
 from ..votes.ballots import without_common_ends
-from ._kind import Annotated, Cells, Kind, Request, lists_of
+from ._kind import Annotated, Cells, Kind, Request
 
 _YES, _NO = {"1", "true", "yes", "y", "x"}, {"0", "false", "no", "n", ""}
 _UNKNOWN = MARKS | MISSING_NUMBERS

@@ -10,7 +10,7 @@ import pyarrow as pa
 from ..._wording import counted, listed
 from ...errors import DifficultyError
 from .. import names
-from ..arrow import as_text, is_scalar, strings
+from ..arrow import as_text, is_scalar, lists_of, strings
 from ..columns import Roles
 from ..labelled import TOKENS
 from ..limits import check_limit
@@ -18,7 +18,7 @@ from ..list_cells import first_items, list_cell, list_cells, names_in_lists
 from ..schemes import OUTSIDE, PREFIXED, TAG_COLUMNS, WORD_COLUMNS, Scheme
 from ..source import Source
 from . import _spans
-from ._kind import Annotated, Cells, Kind, Request, lists_of
+from ._kind import Annotated, Cells, Kind, Request
 
 _SPAN_COLUMNS = ("spans", "entities", "annotations", "label", "labels", "ner")
 _MOST_TAGS = 2000
@@ -180,7 +180,8 @@ def _read_spans(request: Request) -> _Rows:
     if n_hidden:
         rows.notes.append(f"Passed over {counted(n_hidden, 'span')} of {source.name} within or across a longer one.")
     if by_annotation and (n_twice := sum(len(each or ()) > 1 for each in cells)):
-        rows.notes.append(f"Read the last annotation of {counted(n_twice, 'row')} with several in {source.name}.")
+        several = f"{counted(n_twice, 'row')} with several in {source.name}"
+        rows.notes.append(f"Read the ground truth, or else the last annotation, of {several}.")
     return rows
 
 

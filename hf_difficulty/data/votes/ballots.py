@@ -20,7 +20,7 @@ from ...errors import DifficultyError
 from .. import limits, names
 from ..arrow import Column, as_text, distinct, is_list, is_scalar, strings, to_integers
 from ..classes import MISSING_NUMBERS, Classes, Values, label_key, whole_number
-from ..list_cells import split_outside_brackets, vote_separator
+from ..list_cells import parse_list, split_outside_brackets, vote_separator
 from ..names import name_key
 from ..options import DataOptions
 from ..source import Source
@@ -168,6 +168,8 @@ def _parse_cell(cell: str, separator: str | None, where: str) -> Any:
         inside = cell[1:-1]
         if not re.search(r"[,:;|\[]", inside):  # as NumPy prints an array
             return ["".join(token) for token in _TOKEN.findall(inside)]
+        if (items := parse_list(cell)) is not None:
+            return items
         for parse in (json.loads, ast.literal_eval):
             try:
                 value = parse(cell)

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from ... import measures
 from ..._files import plain
-from ...audit import AXES, COLUMNS, FITS, AuditTables, rows_of_findings
+from ...audit import ACROSS_THE_MAP, AXES, COLUMNS, FITS, AuditTables, rows_of_findings
 from ...data import TOKENS, Column, Scheme, flat_lists, lists_of, whole
 from ...review import AuditRows, review_order
 from ...tasks import CLASS_LOGITS, COLOURS, MEANINGS, VERDICTS
@@ -101,6 +101,7 @@ def build_payload(audit: AuditTables, max_rows: int) -> Payload:
         "verdicts": [{"name": name, "meaning": MEANINGS[name], "colour": COLOURS[name]} for name in MEANINGS],
         "task": audit.task,
         "fits": FITS,
+        "across": ACROSS_THE_MAP,
         "axes": _axes(audit),
         "columns": {**_names(payload, rows, audit), **_numbers(payload, rows, audit), **_places(payload, rows, audit)},
         "findingRows": rows_of_findings(audit.summary, audit._task),

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ...audit import AuditTables
+from ...measures import in_runs
 
 # Of Arrow data. It keeps the page well below the longest string that a browser holds, and bounds the memory here.
 _MOST_BYTES = 320_000_000
@@ -33,7 +34,7 @@ def choose_rows(audit: AuditTables, max_rows: int) -> Sample:
     is_kept, statement = np.ones(n_rows, bool), None
     if n_rows > limit:
         is_kept, statement = _sample(tables, limit)
-    masks = np.split(is_kept, np.cumsum([len(table) for table in tables[:-1]], dtype=np.int64))
+    masks = in_runs(is_kept, map(len, tables))
     return Sample(dict(zip(audit.splits, masks, strict=True)), statement)
 
 

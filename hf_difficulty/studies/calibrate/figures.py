@@ -4,12 +4,12 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ... import measures
+from ..._outcomes import difference
 from ...data import LabelledData
 from ...measures import (
     MAX_TEMPERATURE,
@@ -20,9 +20,8 @@ from ...measures import (
     label_log_probs,
 )
 from ...recording import Recording
-from ..repeats import difference
+from ..repeats import Figures
 
-Figures = dict[str, Any]
 Floats = NDArray[np.float64]
 
 EVAL = "eval"

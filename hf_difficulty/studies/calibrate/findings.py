@@ -1,7 +1,8 @@
 """A comparison of methods in plain words."""
 
-from ..repeats import BETTER, WORSE, split_title
-from .figures import EVAL, SCALED, UNSCALED, Figures
+from ..._outcomes import BETTER, WORSE
+from ..repeats import Figures, split_title
+from .figures import EVAL, SCALED, UNSCALED
 from .options import NONE
 from .recommendation import candidate_name
 

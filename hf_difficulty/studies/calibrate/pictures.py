@@ -12,8 +12,9 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
 from ...measures import RiskCoverage
-from ...report import BLUE, GREY, ORANGE, finish, literal, save_picture
+from ...report import BLUE, GREY, ORANGE, finish, literal, point_in_interval, save_picture
 from ...tasks import COLOURS
+from ..repeats import split_title
 
 _SCALINGS = {"unscaled": (ORANGE, "s", "as trained"), "scaled": (BLUE, "o", "with a temperature")}
 _PANELS_IN_A_ROW = 3
@@ -34,10 +35,6 @@ def save_pictures(figures: Mapping[str, Any], curves: Mapping[str, RiskCoverage]
     save_picture(folder / "risk_coverage.png", partial(_risks, figures, curves))
 
 
-def _title(figures: Mapping[str, Any], split: str) -> str:
-    return "Held out" if split == "eval" else f"Out of domain: {figures['splits'][split]['source'][-24:]}"
-
-
 def _panels(ax: Axes, shape: tuple[int, int], *keys: Line2D) -> list[Axes]:
     figure = ax.figure
     ax.remove()
@@ -55,12 +52,11 @@ def _errors(figures: Mapping[str, Any], whole: Axes) -> None:
                 (place - _APART, place + _APART), _SCALINGS.items(), strict=True
             ):
                 result = method["splits"][split][scaling]
-                ax.plot(result["intervals"]["ece"], [y, y], color=colour, linewidth=1.5)
-                ax.plot(result["ece"], y, marker, color=colour, markersize=5)
+                point_in_interval(ax, result["ece"], result["intervals"]["ece"], y, colour, marker)
                 ax.plot(result["noise_floor"], y, "|", color="black", markersize=7)
         ax.set_xlim(left=0)
         ax.locator_params(axis="x", nbins=6)
-        finish(ax, "ECE (95% interval)", "", _title(figures, split)).grid(False, axis="y")
+        finish(ax, "ECE (95% interval)", "", split_title(figures, split, 24)).grid(False, axis="y")
     panels[0].set_yticks(range(len(figures["methods"])), list(figures["methods"]))
     panels[0].set_ylim(len(figures["methods"]) - 0.5, -0.5)
 
@@ -88,7 +84,7 @@ def _risks(figures: Mapping[str, Any], curves: Mapping[str, RiskCoverage], ax: A
     ax.set_prop_cycle(color=[BLUE, ORANGE, COLOURS["easy"], COLOURS["contested"]])
     for split, curve in curves.items():
         shown = curve.coverage >= 0.02  # the risk of the first few rows is noise
-        (line,) = ax.plot(curve.coverage[shown], curve.risk[shown], label=literal(_title(figures, split)))
+        (line,) = ax.plot(curve.coverage[shown], curve.risk[shown], label=literal(split_title(figures, split, 24)))
         if (point := model["at_threshold"][split])["coverage"]:
             ax.plot(point["coverage"], 1 - point["accuracy"], "o", color=line.get_color())
     ax.axhline(1 - model["target_accuracy"], color=GREY, linestyle="--", linewidth=1, label="wanted")

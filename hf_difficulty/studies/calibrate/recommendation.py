@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..repeats import BETTER, WORSE
+from ..._outcomes import BETTER, WORSE
 from .figures import SCALED, UNSCALED, MethodResult, Predictions
 from .options import NONE
 

@@ -12,10 +12,11 @@ from ...data import DataOptions
 from ...measures import RiskCoverage
 from ...models import TrainOptions
 from ...pipeline import read_for_training
-from ..held_out import read_held_out
+from ..held_out import describe_splits, read_held_out
+from ..repeats import Figures
 from ..results import StudyResult, save_study, study_folder
 from ..runs import Runs
-from .figures import EVAL, Figures, MethodResult
+from .figures import EVAL, MethodResult
 from .findings import findings
 from .methods import MethodRuns
 from .options import NONE, CalibrationOptions
@@ -93,7 +94,7 @@ def compare_calibration(
                 "label_smoothing": wanted.label_smoothing,
                 "mixup_alpha": wanted.mixup_alpha,
                 "data": {name: data.provenance() for name, data in {"train": train, **held_out}.items()},
-                "splits": {name: {"source": data.source, "rows": len(data)} for name, data in held_out.items()},
+                "splits": describe_splits(held_out),
                 "notes": [*sorted(trainings.notes), *_on_temperatures(trials)],
                 "methods": {name: trial.figures(trials[NONE]) for name, trial in trials.items()},
             }

@@ -16,7 +16,7 @@ from ...errors import DifficultyError
 from ...measures import estimate_mean, label_frequencies, pointwise_v_information
 from ...models import TrainOptions
 from ...pipeline import best_epoch
-from ..held_out import read_held_out
+from ..held_out import describe_splits, read_held_out
 from ..repeats import run_name
 from ..runs import Runs
 from ..trials import Trials, trial_figures
@@ -82,7 +82,7 @@ class Comparison:
             "seeds": trainings.seeds,
             "column": self._column,
             "missing_classes": np.count_nonzero(original.class_counts()) - n_classes,
-            "splits": {name: {"source": data.source, "rows": len(data)} for name, data in self._held_out.items()},
+            "splits": describe_splits(self._held_out),
             "trained_on": results,
         }
         return plain(figures)

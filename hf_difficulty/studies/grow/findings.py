@@ -1,11 +1,8 @@
 """A grown dataset's figures in plain words."""
 
 from collections.abc import Iterator
-from typing import Any
 
-from ..repeats import split_title
-
-Figures = dict[str, Any]
+from ..repeats import Figures, split_title
 
 
 def findings(figures: Figures) -> list[str]:

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pyarrow.parquet as pq
-import yaml
 
 from ..._files import move_aside, public_name, write_atomically
 from ..._flags import group_options
 from ..._progress import Reporter
 from ...errors import DifficultyError
 from ...models import TrainOptions
+from ...report import Card
 from ..results import StudyResult, check_study_folder, render_study, save_study
 from .anchors import find_anchors
 from .audited import AuditedRun, open_run
@@ -142,7 +142,6 @@ def _save(out: Path, figures: dict[str, Any], dataset: "Dataset") -> dict[str, A
         "tags": ["hf_difficulty", "synthetic"],
         "configs": [{"config_name": "default", "data_files": [{"split": "train", "path": "train.parquet"}]}],
     }
-    front_matter = yaml.safe_dump(metadata, sort_keys=False, allow_unicode=True)
     body = render_study(NAME, summary=summary, is_card=True)
-    write_atomically(folder / "README.md", f"---\n{front_matter}---\n\n{body}")
+    write_atomically(folder / "README.md", str(Card.of(metadata, f"\n{body}")))
     return summary

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 import regex
 
-# These scripts put no spaces between words, so each character is a token.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_LETTERS = rf"[^\W{_UNSPACED}]+"
+from ..._wording import UNSPACED
+
+_LETTERS = rf"[^\W{UNSPACED}]+"
 _TOKEN = regex.compile(rf"{_LETTERS}(?:['\u2019]{_LETTERS})*|(?=\S)\X")
 
 

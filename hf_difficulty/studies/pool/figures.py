@@ -2,7 +2,6 @@
 
 from dataclasses import asdict
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -10,9 +9,8 @@ import pyarrow as pa
 from ...audit import shown_name
 from ...data import list_column, name_column, number_column
 from ...measures import DEPTH_GROUPS, INDICATORS, DepthGroups, PoolIndicators, label_frequencies, pool_indicators
+from ..repeats import Figures
 from .members import Pool, PoolSplit
-
-Figures = dict[str, Any]
 
 
 def measure(pool: Pool) -> tuple[Figures, dict[str, pa.Table]]:

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from ..._wording import listed
-from .figures import Figures, by_pair
+from ..repeats import Figures
+from .figures import by_pair
 
 _STRENGTHS = ((0.5, "weakly"), (0.7, "moderately"), (1.1, "closely"))
 

@@ -64,7 +64,7 @@ def measure_pool(
             raise DifficultyError("Give DATA to train a pool on, or --recording once for each run that you have.")
         splits = read_for_training(dataset, eval_dataset, reading, wanted.seed, reporter)
         if "unlabelled" in splits:
-            reporter.note(f"Leaving folder {len(splits['unlabelled']):,} rows without a label.")
+            reporter.note(f"Leaving out {len(splits['unlabelled']):,} rows without a label.")
         return _save(folder, train_pool(splits["train"], splits["eval"], folder / "runs", wanted, reporter))
 
 

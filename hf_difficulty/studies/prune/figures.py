@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from ...data import LabelledData
-from ..trials import ALL, Figures, Trials, trial_figures
+from ..repeats import Figures
+from ..trials import ALL, Trials, trial_figures
 from .subsets import Subset, random_control
 
 

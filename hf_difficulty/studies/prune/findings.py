@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from ..repeats import split_title
-from ..trials import Figures
+from ..._outcomes import BETTER, UNCLEAR, WORSE
+from ..repeats import Figures, split_title
 
 _BASELINES = {"against_all": "all rows", "against_random": "as many random rows"}
 
@@ -23,7 +23,7 @@ def _on_split(figures: Figures, split: str) -> Iterator[str]:
         ranked = sorted(gains.items(), key=lambda item: -item[1]["difference"])
         better, worse, unclear = (
             [(name, gain) for name, gain in ranked if gain["outcome"] == outcome]
-            for outcome in ("better", "worse", "within noise")
+            for outcome in (BETTER, WORSE, UNCLEAR)
         )
         if key == "against_all":
             baseline += f" ({figures['all']['splits'][split]['accuracy']:.1%})"

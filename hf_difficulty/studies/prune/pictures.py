@@ -9,10 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from ...report import BLUE, GREY, RED, finish, literal, save_picture
+from ..._outcomes import BETTER, UNCLEAR, WORSE
+from ...report import BLUE, GREY, RED, finish, literal, point_in_interval, save_picture
 from ...tasks import COLOURS
+from ..repeats import split_title
 
-_OUTCOME_COLOURS = {"better": COLOURS["easy"], "worse": RED, "within noise": GREY}
+_OUTCOME_COLOURS = {BETTER: COLOURS["easy"], WORSE: RED, UNCLEAR: GREY}
 _APART = 0.16  # of a subset and its control, in rows of the picture
 
 
@@ -50,11 +52,11 @@ def _accuracies(figures: Mapping[str, Any], split: str, ax: Axes) -> None:
         control = figures["random"][subset["control"]]
         for trial, y, colour, marker in ((subset, place - _APART, BLUE, "o"), (control, place + _APART, GREY, "s")):
             result = trial["splits"][split]
-            _point(ax, result["accuracy"], result["interval"], y, colour, marker)
+            point_in_interval(ax, result["accuracy"], result["interval"], y, colour, marker)
             ax.plot(result["by_seed"], [y] * len(result["by_seed"]), "|", color="black", markersize=7)
     ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     ax.xaxis.set_major_formatter(PercentFormatter(1))
-    title = "Held out" if split == "eval" else f"Out of domain: {figures['splits'][split]['source'][-32:]}"
+    title = split_title(figures, split, 32)
     finish(ax, "Accuracy (95% interval)", "", title).grid(False, axis="y")
 
 
@@ -62,13 +64,8 @@ def _gains(gains: Sequence[Mapping[str, Any]], ax: Axes) -> None:
     ax.axvline(0, color="black", linewidth=0.8)
     for place, gain in enumerate(gains):
         colour = _OUTCOME_COLOURS[gain["outcome"]]
-        _point(ax, 100 * gain["difference"], [100 * end for end in gain["interval"]], place, colour, "o")
+        point_in_interval(ax, 100 * gain["difference"], [100 * end for end in gain["interval"]], place, colour, "o")
         beside = ax.get_yaxis_transform()
         ax.text(1.02, place, gain["outcome"], transform=beside, va="center", fontsize="small", color=colour)
     finish(ax, "Points of accuracy (95% interval)", "", "Gain over random rows").grid(False, axis="y")
     ax.tick_params(left=False)
-
-
-def _point(ax: Axes, value: float, interval: Sequence[float], y: float, colour: str, marker: str) -> None:
-    ax.plot(interval, [y, y], color=colour, linewidth=1.5)
-    ax.plot(value, y, marker, color=colour, markersize=5)

@@ -16,10 +16,11 @@ from ...data import DataOptions, LabelledData, as_dataset
 from ...errors import DifficultyError
 from ...models import TrainOptions
 from ...pipeline import Audit, read_for_training
-from ..held_out import read_held_out
+from ..held_out import describe_splits, read_held_out
+from ..repeats import Figures
 from ..results import StudyResult, save_study, study_folder
 from ..runs import Runs
-from ..trials import ALL, Figures, Trials
+from ..trials import ALL, Trials
 from .figures import measure
 from .findings import findings
 from .inputs import audited_scores
@@ -108,7 +109,7 @@ def compare_subsets(
             "balanced": wanted.balanced,
             "scores_from": "first run" if audit is None else "audit",
             "data": {name: data.provenance() for name, data in {"train": train, **held_out}.items()},
-            "splits": {name: {"source": data.source, "rows": len(data)} for name, data in held_out.items()},
+            "splits": describe_splits(held_out),
             "skipped": skipped,
         }
         return _save(folder, plain(figures | trials), _membership(subsets, train))

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ...data import take
 from ...errors import DifficultyError
 from ...review import SelectOptions, choose_rows
-from ...tasks import VERDICTS
+from ...tasks import VERDICTS, as_verdict
 from .options import SUBSET_FORMS
 
 # The rankings of Swayamdipta et al. (2020).
@@ -53,10 +53,10 @@ class Subset:
 
 
 def parse(name: str) -> Recipe:
-    rankings, without = [], []
+    rankings, without = [], list[str]()
     for part in name.split("+"):
         if part.startswith("without:"):
-            without += part.removeprefix("without:").replace("mislabeled", "mislabelled").split(",")
+            without += map(as_verdict, part.removeprefix("without:").split(","))
             continue
         kind, has_weight, weight = part.partition("=")
         ranking = _RANKING.fullmatch(_SHORT_FOR.get(kind, kind))

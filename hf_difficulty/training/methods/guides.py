@@ -1,6 +1,5 @@
 """What a guided MixUp takes from an earlier recording, and how both of its groups get into every batch."""
 
-import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +10,7 @@ from numpy.typing import NDArray
 from torch.utils.data import Sampler
 
 from ...errors import DifficultyError
-from ...measures import as_integers, data_map, easy_and_ambiguous, easy_and_hard
+from ...measures import as_integers, easy_and_ambiguous, easy_and_hard, training_dynamics
 from ...recording import Recording
 from ..method import TrainingMethod
 from ..snapshotter import TRAIN
@@ -45,9 +44,7 @@ def read_guide(method: TrainingMethod, n_rows: int, own_folder: Path) -> Guide:
     if ((excluded < 0) | (excluded >= n_rows)).any():
         raise DifficultyError(f"exclude must hold positions of training rows, from 0 to {n_rows - 1}.")
 
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "With one epoch")  # which is enough for AUM
-        dynamics = data_map(logits, labels, from_logits=True)
+    dynamics = training_dynamics(logits, labels, from_logits=True)
     easy, other = easy_and_hard(dynamics.aum) if method.name == "aum-mixup" else easy_and_ambiguous(dynamics)
     groups = np.zeros(n_rows, np.int8)
     groups[easy], groups[other] = EASY, OTHER

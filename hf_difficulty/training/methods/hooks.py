@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import torch
 from accelerate.utils import extract_model_from_parallel
-from transformers import DataCollatorForMultipleChoice, Trainer
+from transformers import DataCollatorForMultipleChoice
 
 from ...errors import DifficultyError
 from ...measures import warn
 from ...recording import hard_labels
-from ..batches import LABEL_KEYS, Batch, find_labels
+from ..batches import LABEL_KEYS, Batch, find_labels, has_own_loss
 from ..method import TrainingMethod
 from ..preparation import is_sharded
 from ..processes import Processes, describe
@@ -192,7 +192,7 @@ def _shuffled_partners(labels: torch.Tensor, rng: np.random.Generator) -> torch.
 
 def _check_trainer(trainer: Any, method: TrainingMethod) -> None:
     args, name = trainer.args, method.name
-    if trainer.compute_loss_func or type(trainer).compute_loss is not Trainer.compute_loss:
+    if has_own_loss(trainer):
         raise DifficultyError(f"{name} would replace this Trainer's own loss; drop the method, or the custom loss.")
     if args.label_smoothing_factor:
         raise DifficultyError(f"With {name}, set TrainingMethod(label_smoothing=...), not label_smoothing_factor.")

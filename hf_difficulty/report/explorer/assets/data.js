@@ -71,9 +71,22 @@ export function rowOf(name, number) {
   return low < stop && columns.row[low] === number ? low : -1;
 }
 
+/** What the codes of a column of names stand for. */
+export function namesOf(column) {
+  return manifest.columns[column].names ?? classes;
+}
+
+/** A row and its copies, or nothing if it has none. */
+export function groupOf(row) {
+  const [groups, rows] = [columns.near_duplicate_group ?? columns.duplicate_group, []];
+  if (groups?.[row] >= 0)
+    for (let at = groups.indexOf(groups[row]); at >= 0; at = groups.indexOf(groups[row], at + 1)) rows.push(at);
+  return rows;
+}
+
 /** A row's value in a column of names, such as `label` or `reason`; undefined if it has none. */
 export function nameAt(column, row) {
-  return (manifest.columns[column].names ?? classes)[columns[column][row]];
+  return namesOf(column)[columns[column][row]];
 }
 
 export function axisTitle(score) {

@@ -4,6 +4,7 @@ import { answerAt, conversation } from "answers.js";
 import { stepChart } from "charts.js";
 import {
   columns,
+  groupOf,
   isScan,
   manifest,
   nameAt,
@@ -84,12 +85,9 @@ function voteBars({ row, votes }) {
 }
 
 function copiesOf(row) {
-  const [groups, others] = [columns.near_duplicate_group ?? columns.duplicate_group, []];
-  if (!(groups?.[row] >= 0)) return others;
-  for (let at = groups.indexOf(groups[row]); at >= 0; at = groups.indexOf(groups[row], at + 1)) {
-    if (at !== row && others.push(at) === MOST_TWINS) break;
-  }
-  return others;
+  return groupOf(row)
+    .filter((other) => other !== row)
+    .slice(0, MOST_TWINS);
 }
 
 /** Other rows, with their labels. One that differs from that of `row` is marked. */

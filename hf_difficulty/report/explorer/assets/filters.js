@@ -1,6 +1,6 @@
 // The search box and the filters above the map.
 
-import { binEdges, classes, manifest, splits, verdicts } from "data.js";
+import { binEdges, manifest, namesOf, splits, verdicts } from "data.js";
 import { html, newestOnly } from "dom.js";
 import { capital, count, percentRange } from "format.js";
 import { KINDS } from "kinds.js";
@@ -55,7 +55,9 @@ function binFilter() {
 }
 
 function sliceFilter(name) {
-  const values = (manifest.columns[name].names ?? classes).slice(0, MOST_VALUES).map((value, index) => [index, value]);
+  const values = namesOf(name)
+    .slice(0, MOST_VALUES)
+    .map((value, index) => [index, value]);
   const onchange = (value) => update({ slices: { ...state.slices, [name]: Number(value) } });
   const field = dropdown(name, [[-1, "All"], ...values.sort(([, a], [, b]) => a.localeCompare(b))], onchange);
   watch(["slices"], () => (field.control.value = state.slices[name] ?? -1));

@@ -1,7 +1,7 @@
 // The controls for deciding: on the open row, on its group, on all listed rows; and the bar that says how far it is.
 
 import { downloadDecisions } from "csv.js";
-import { classes, columns, hasOneClass, manifest, rowOf, task } from "data.js";
+import { classes, groupOf, hasOneClass, manifest, rowOf, task } from "data.js";
 import { ask, decide, restore, sent, standings, suggestionFor, synchronise, undo, unsaved } from "decisions.js";
 import { html, replace } from "dom.js";
 import { labelForm } from "editors.js";
@@ -109,14 +109,6 @@ function bulkChooser(title, rows) {
   select.addEventListener("change", name);
   watch(["row", "listed"], name);
   return html("span", { class: "bulk" }, select, confirm);
-}
-
-function groupOf(row) {
-  const groups = columns.near_duplicate_group ?? columns.duplicate_group;
-  const rows = [];
-  if (groups?.[row] >= 0)
-    for (let at = groups.indexOf(groups[row]); at >= 0; at = groups.indexOf(groups[row], at + 1)) rows.push(at);
-  return rows;
 }
 
 export function decisionPanel() {

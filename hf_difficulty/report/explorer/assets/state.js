@@ -1,6 +1,6 @@
 // What the reader has chosen, and the rows that follow from it.
 
-import { columns, rowCount, scores, splits, verdicts } from "data.js";
+import { columns, manifest, rowCount, scores, splits, verdicts } from "data.js";
 import { KINDS } from "kinds.js";
 import { holding } from "labels.js";
 import { flagsInside } from "rows.js";
@@ -30,11 +30,7 @@ export const state = {
   view: "map",
   isDark: darkScheme.matches,
   isLoaded: false, // until then there are only the columns of the first draw
-  // After a single epoch nothing has varied.
-  x:
-    ["variability", "prompt_fit", "outlier_score", "entropy", "interval_width"].find(
-      (name) => scores[name]?.high > 0,
-    ) ?? "confidence",
+  x: manifest.across.find((name) => scores[name]?.high > 0) ?? "confidence",
   y: scores.confidence.known || !scores.predicted_probability ? "confidence" : "predicted_probability",
   colour: "verdict",
   sort: REVIEW_ORDER,

@@ -1,4 +1,4 @@
-"""Editing someone else's card: our section and our config change, and every other character stays."""
+"""A card as YAML and text. In someone else's, our section and our config change, and every other character stays."""
 
 import re
 import textwrap
@@ -33,9 +33,12 @@ class Card:
     def of(cls, metadata: dict[str, Any], body: str) -> Self:
         return cls(_dump(metadata), body)
 
-    def __bytes__(self) -> bytes:
+    def __str__(self) -> str:
         dashes = f"---{self.newline}"
-        return (f"{dashes}{self.front_matter}{dashes}{self.body}" if self.front_matter else self.body).encode()
+        return f"{dashes}{self.front_matter}{dashes}{self.body}" if self.front_matter else self.body
+
+    def __bytes__(self) -> bytes:
+        return str(self).encode()
 
     @property
     def metadata(self) -> dict[str, Any]:
@@ -68,6 +71,12 @@ class Card:
                 "restore the pair, or remove both with the text between them."
             )
         return replace(self, body=self.body[:begin] + section + self.body[end + len(END) :])
+
+    def with_metadata(self, metadata: dict[str, Any]) -> Self:
+        """The front matter stays as it was written, comments included, unless more than its configs changes."""
+        if "configs" in metadata and (edited := self.with_configs(metadata["configs"])).metadata == metadata:
+            return edited
+        return replace(self, front_matter=_dump(metadata).replace("\n", self.newline))
 
     def with_configs(self, configs: list[dict[str, Any]]) -> Self:
         if configs == self.configs:

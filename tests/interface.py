@@ -100,7 +100,10 @@ def reference():
     parts += ["## Score columns", _table("Column", columns)]
     for prefix, namespace in NAMESPACES.items():
         named = [(name, value) for name, value in members(namespace) if callable(value) or isinstance(value, property)]
-        parts += [f"## `{prefix}`", _table("Name", [(_call(*each), _first_paragraph(each[1])) for each in named])]
+        parts += [
+            f"## `{prefix}`",
+            "\n".join(f"- `{_call(*each)}`: {_text(_first_paragraph(each[1]))}" for each in named),
+        ]
     return "\n\n".join(parts) + "\n"
 
 
@@ -112,7 +115,7 @@ def _column(column):
 
 
 def _line(option):
-    has_default = option.default not in (None, ()) and not option.is_flag and not option.required
+    has_default = option.default not in (None, ()) and not (option.is_flag or "Default" in option.help)
     note = " Required." if option.required else f" Default: {option.default}." if has_default else ""
     return " ".join([" / ".join(_flags(option)), *filter(None, [option.metavar])]), option.help + note
 

@@ -1,6 +1,7 @@
 """A recording turned into scores, verdicts and a summary. Needs no torch."""
 
 from .build import build_audit
+from .checks._errors import WORTH_A_SUGGESTION
 from .columns import ACROSS_THE_MAP, AXES, COLUMNS, FITS, shown_name
 from .gates import Gate, read_gates
 from .result import AuditTables

@@ -41,7 +41,8 @@ class Encoded:
     def with_votes_of(self, data: LabelledData) -> "Encoded":
         """The same rows with their shares of the votes as labels. A row without votes keeps its label."""
         assert data.votes is not None
-        votes = np.where(data.votes.any(axis=1, keepdims=True), data.votes, np.eye(data.votes.shape[1])[data.labels])
+        is_label = data.labels[:, None] == np.arange(data.votes.shape[1])
+        votes = np.where(data.votes.any(axis=1, keepdims=True), data.votes, is_label)
         shares = (votes / votes.sum(axis=1, keepdims=True)).astype(np.float32)
         labels = pa.FixedSizeListArray.from_arrays(shares.ravel(), shares.shape[1])
         table = self.dataset.data.table.drop_columns("labels").append_column("labels", labels)

@@ -48,19 +48,15 @@ def data_map(audit: AuditTables, split: str | None = None, *, ax: Axes | None = 
             *points, s=size * (1 + stands_out), alpha=0.9 if stands_out else 0.55, lw=0, zorder=10 - depth, **style
         )
         handles.append(Line2D([], [], ls="", label=f"{verdict} ({counts[verdict]:,})", **style))
-    ax.set(xlim=(-0.02 * widest, 1.02 * widest), ylim=(-0.02, 1.02))
-    ax.legend(
-        handles=handles,
-        loc="center right" if audit._is_scan else "lower right",
-        frameon=audit._is_scan,
-        fontsize="small",
-        handletextpad=0.1,
-    )
+    low = min(0, pc.min(table[across]).as_py() or 0)
+    ax.set(xlim=(low - 0.02 * (widest - low), widest + 0.02 * (widest - low)), ylim=(-0.02, 1.02))
+    below: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.11), "ncols": 3}
+    ax.legend(handles=handles, frameon=False, fontsize="small", handletextpad=0.1, **below)
     finish(ax, title, "Confidence in the given label")
 
     top, right = ax.inset_axes((0, 1.02, 1, 0.13), sharex=ax), ax.inset_axes((1.02, 0, 0.11, 1), sharey=ax)
     bars: dict[str, Any] = {"fill": True, "color": "#b9c0c7"}
-    top.stairs(*np.histogram(_values(table, across), 50, (0, widest)), **bars)
+    top.stairs(*np.histogram(_values(table, across), 50, (low, widest)), **bars)
     right.stairs(*np.histogram(_values(table, "confidence"), 50, (0, 1)), orientation="horizontal", **bars)
     top.axis("off")
     right.axis("off")

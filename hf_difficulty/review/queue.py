@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._files import move_aside
-from ..audit import REVIEW_NAMES, AuditTables
+from ..audit import REVIEW_NAMES, WORTH_A_SUGGESTION, AuditTables
 from ..data import strings, write_csv
 from ..measures import warn
 from .ledger import CONFLICT, REVIEW_DIGEST
@@ -22,7 +22,7 @@ _ORDER = [("tier", "ascending"), ("label_error", "descending"), ("aum", "ascendi
 
 
 def review_table(audit: AuditTables) -> pa.Table:
-    """Every undecided row that is not easy or has a conflicting twin, and enough others to make a hundred.
+    """Every undecided row that is not easy, is doubted or has a conflicting twin, and enough others to make a hundred.
 
     The mislabelled come first, then the conflicts; within each part the likeliest errors lead.
     """
@@ -63,11 +63,13 @@ def _keys(table: pa.Table) -> pa.Table:
 
     conflicts = (name for name in ("near_duplicate_conflict", "duplicate_conflict") if name in table.column_names)
     conflict = np.any([np.zeros(len(table), bool), *(np.asarray(table[name]) for name in conflicts)], axis=0)
-    tiers: list[Any] = [has_verdict(_DOUBTFUL[:1]), conflict, has_verdict(_DOUBTFUL)]
+    errors = table["label_error"].fill_null(-1)
+    is_doubted = np.asarray(errors) >= WORTH_A_SUGGESTION  # a model can learn a row that other evidence speaks against
+    tiers: list[Any] = [has_verdict(_DOUBTFUL[:1]), conflict, has_verdict(_DOUBTFUL) | is_doubted]
     tier = np.select(tiers, [np.int8(index) for index in range(len(tiers))], np.int8(len(tiers)))
     if "decision" in table.column_names:
         tier[np.asarray(pc.not_equal(table["decision"], CONFLICT).fill_null(False))] = _DECIDED
-    return pa.table({"tier": tier, "label_error": table["label_error"].fill_null(-1), "aum": table["aum"]})
+    return pa.table({"tier": tier, "label_error": errors, "aum": table["aum"]})
 
 
 def _candidates(audit: AuditTables, split: str) -> pa.Table:

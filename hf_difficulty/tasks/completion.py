@@ -1,11 +1,12 @@
 """Instruction data: each row is a prompt and its answer, and the model says how likely the answer's tokens are."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 from scipy.special import logit
 
@@ -17,7 +18,7 @@ from ._evidence import Evidence, SplitScores
 from ._learning import learning_of
 from ._task import ANSWER_SCORES, Choices
 
-LOG_PROB, LOWEST, N_TOKENS = range(3)
+LOG_PROB, N_TOKENS = map(ANSWER_OUTPUTS.index, ("log_prob", "tokens"))
 
 
 class Completion(AnswerTask):
@@ -81,6 +82,11 @@ class Completion(AnswerTask):
         )
         if (before := evidence.recording.initial_logits(split.name)) is not None:
             split.columns["loss_before"] = -before[:, LOG_PROB] / np.float32(np.log(2))
+
+    def reasons(self, values: Mapping[str, Any]) -> pa.Array:
+        """A doubt about the text says more than how likely the model finds it."""
+        usual = super().reasons(values)
+        return pc.coalesce(pc.if_else(pa.array(values["verdict"] >= 0), values["hint"], None), usual)
 
     def shows_learning(self, evidence: Evidence, split: SplitScores) -> bool:
         return True

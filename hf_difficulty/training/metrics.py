@@ -160,7 +160,8 @@ class Metrics:
         for module in self._loaded():
             references: NDArray[Any] = indices[is_usable]
             if getattr(module, "name", None) in _READ_VOTES:
-                references = np.eye(logits.shape[1])[references] if soft is None else soft[is_usable]
+                is_label = references[:, None] == np.arange(logits.shape[1])
+                references = is_label.astype(float) if soft is None else soft[is_usable]
             results |= module.compute(**_predictions(module, logits[is_usable]), references=references)
         if "n_skipped" in results:
             results["n_skipped"] = int((~is_usable).sum())

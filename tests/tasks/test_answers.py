@@ -16,6 +16,7 @@ from hf_difficulty import measures, scanning
 from hf_difficulty._progress import Reporter
 from hf_difficulty.hub.privacy import shareable
 from hf_difficulty.models import LanguageModel
+from hf_difficulty.review import review_table
 from tests.studies.helpers import run_command
 from tests.tasks.answers import (
     CONTRADICTING,
@@ -119,6 +120,18 @@ def test_an_answer_that_leaves_out_a_thing_asked_for_is_a_mismatch():
         answers[row] = answers[row].partition(" ")[2]
     assert set(np.argsort(-scanning.mismatches(prompts, answers))[:4]) == set(MOVED)
     assert not shuffled.any()
+
+
+def test_a_doubted_answer_leads_the_review_with_its_reason_whatever_its_verdict(language_model):
+    rows = pd.DataFrame(answer_rows(has_faults=False))
+    rows.loc[list(MOVED), "completion"] = rows["completion"].str.partition(" ")[2]
+    audit = hd.scan_dataset(rows, model=language_model, quiet=True)
+    review = review_table(audit).to_pandas()
+    doubted = review[review["label_error"] >= 0.1]
+    assert doubted.index.tolist() == list(range(len(doubted)))
+    assert "easy" in set(doubted["verdict"])
+    assert doubted["reason"][doubted["row"].isin(MOVED)].str.contains("omit or add").any()
+    assert hd.plots.data_map(audit).get_xlim()[0] < audit.to_pandas()["prompt_fit"].min()
 
 
 def test_a_model_of_another_kind_is_refused(model):

@@ -13,7 +13,7 @@ from ... import scanning
 from ...data import name_column
 from ...tasks import ANSWER_SCORES, Evidence, SplitScores
 from ._check import Figures, about, count_of
-from ._errors import Errors, add_faults, below_an_accusation
+from ._errors import WORTH_A_SUGGESTION, Errors, add_faults, below_an_accusation
 
 _FAULTS = {
     "empty answer": (0.99, "The answer is empty."),
@@ -22,6 +22,12 @@ _FAULTS = {
     "unfit answer": (0, "The answer does not seem to be for this prompt."),
     "unlikely answer": (0, "The model finds the answer far less likely than others of its length."),
 }
+_HINTS = (  # for a doubt that is too weak to accuse: of the last three faults, and of a mismatch
+    "The answer may be cut off.",
+    "The answer may not be for this prompt.",
+    "The answer is less likely than others of its length.",
+    "The answer may omit or add something that its prompt specifies.",
+)
 _MOST_REPEATED = 0.5
 _DOUBT_OF_A_MISMATCH = 0.4  # it ranks a row, but does not accuse it
 _SURPRISE_TO_ACCUSE = 4  # standard deviations
@@ -43,14 +49,18 @@ class AnswerErrors(Errors):
                 split.columns["prompt_fit"] = fit["fit"]
             worst = np.where((doubts[:, :3] > 0.5).any(axis=1), doubts[:, :3].argmax(axis=1), doubts.argmax(axis=1))
             errors = 1 - np.prod(1 - doubts[:, 3:], axis=1)
+            mismatch = np.zeros(n_rows)
             if texts:
                 split.columns["mismatch"] = scanning.mismatches(*texts)
-                errors += (1 - errors) * _DOUBT_OF_A_MISMATCH * split.columns["mismatch"] ** 2
+                mismatch = _DOUBT_OF_A_MISMATCH * split.columns["mismatch"] ** 2
+            errors += (1 - errors) * mismatch
+            hinted = np.column_stack([doubts[:, 2:], mismatch])
             errors = np.where(doubts[:, 3:].max(axis=1) > 0.5, errors, below_an_accusation(errors))
             add_faults(evidence, split, errors, doubts[:, :3].max(axis=1), can_tell=True)
             worst = np.where(split.columns["label_error"] > 0.5, worst, -1)
             split.columns.update(
                 suggestion=pa.nulls(n_rows, pa.string()),
+                hint=name_column(np.where(hinted.max(axis=1) >= WORTH_A_SUGGESTION, hinted.argmax(axis=1), -1), _HINTS),
                 error_kind=name_column(worst, list(_FAULTS)),
                 fault=name_column(worst, [sentence for _, sentence in _FAULTS.values()]),
             )

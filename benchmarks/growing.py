@@ -1,18 +1,17 @@
 """Do the rows that `grow` writes make a model better, and better than as many random additions do?
 
-    HF_DIFFICULTY_DATA=... python benchmarks/growing.py [banking77] [snli]
+    HF_DIFFICULTY_DATA=... python benchmarks/growing.py
 
-Each dataset takes about forty minutes of one core. Outputs and trainings are kept.
+It takes about eighty minutes of one core. Outputs and trainings are kept.
 """
 
-import sys
 import warnings
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from real_data import DATA, lines
+from real_data import DATA
 from tables import line, table
 
 import hf_difficulty as hd
@@ -39,16 +38,6 @@ def banking77() -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame, dict]:
     return first, train.drop(first.index), test, {"model": TEXT_MODEL, "epochs": 8}
 
 
-def snli() -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame, dict]:
-    names = {"sentence1": "premise", "sentence2": "hypothesis", "gold_label": "label"}
-    train, test = (
-        lines(f"snli/snli_1.0_{name}.jsonl.gz")[list(names)].rename(columns=names).query("label != '-'")
-        for name in ("test", "dev")
-    )
-    first = train.sample(1000, random_state=0)
-    return first, train.drop(first.index), test, {"model": "google/bert_uncased_L-2_H-128_A-2", "epochs": 5}
-
-
 def at_random(run: AuditedRun, journal: Path, n_rows: int) -> list[tuple[list[str], str]]:
     """The same generator and filters, but the data map chooses neither the anchors nor among the outputs."""
     rng = np.random.default_rng(0)
@@ -58,9 +47,10 @@ def at_random(run: AuditedRun, journal: Path, n_rows: int) -> list[tuple[list[st
     return [(rows[place]["texts"], rows[place]["intended_label"]) for place in rng.permutation(len(rows))[:n_rows]]
 
 
-def measure(name: str) -> None:
-    first, others, test, training = {"banking77": banking77, "snli": snli}[name]()
-    folder = Path(".benchmarks/growing") / name
+def main() -> None:
+    warnings.simplefilter("ignore")
+    first, others, test, training = banking77()
+    folder = Path(".benchmarks/growing/banking77")
     if not (folder / "audit/summary.json").exists():
         hd.audit_dataset(first, test, out=folder / "audit", keep_checkpoints=True, quiet=True, **training)
     study = hd.grow_dataset(folder / "audit", out=folder / "grown", anchors=ANCHORS, **WRITING)
@@ -83,7 +73,7 @@ def measure(name: str) -> None:
         each = Trials(runs, rows, {"eval": run.splits["eval"]}, TrainOptions(**training), 3, repeats_rows=False)
         trials[kind] = each.trial(f"kind-{number}", np.arange(len(rows)))
 
-    print(f"\n{name}: {len(first):,} rows, {len(grown):,} added, {len(test):,} to test on. {study.summary['stages']}")
+    print(f"{len(first):,} rows, {len(grown):,} added, {len(test):,} to test on. {study.summary['stages']}")
     table("Added rows", "Accuracy", "Points above no additions", "Points above those written at random")
     for kind, trial in trials.items():
         figures = trial_figures(trial, none=trials[ORIGINAL], random=trials[AT_RANDOM])["splits"]["eval"]
@@ -101,6 +91,4 @@ def measure(name: str) -> None:
 
 
 if __name__ == "__main__":
-    warnings.simplefilter("ignore")
-    for dataset in sys.argv[1:] or ("banking77", "snli"):
-        measure(dataset)
+    main()

@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import Any, ClassVar
 
 from .errors import DifficultyError
 
@@ -29,13 +29,15 @@ def several(value: Any) -> tuple[Any, ...]:
 class Options:
     """A group of flags. One whose default is `()` holds several values, and also takes one."""
 
+    _drops_repeats: ClassVar[bool] = False
+
     def __post_init__(self) -> None:
         for option in fields(self):
             if option.default == ():
                 self._set(option.name, self._several(getattr(self, option.name)))
 
     def _several(self, value: Any) -> tuple[Any, ...]:
-        return several(value)
+        return tuple(dict.fromkeys(several(value))) if self._drops_repeats else several(value)
 
     def _set(self, name: str, value: Any) -> None:
         object.__setattr__(self, name, value)

@@ -44,6 +44,7 @@ from .labelled import (
     ANSWER_OUTPUTS as ANSWER_OUTPUTS,
     CLASSIFICATION as CLASSIFICATION,
     COMPLETION as COMPLETION,
+    IGNORE_INDEX as IGNORE_INDEX,
     MULTI_LABEL as MULTI_LABEL,
     PREFERENCE as PREFERENCE,
     REGRESSION as REGRESSION,
@@ -57,7 +58,7 @@ from .labelled import (
     label_from_votes as label_from_votes,
     words_within as words_within,
 )
-from .limits import MAX_CLASSES as MAX_CLASSES, check_limit as check_limit
+from .limits import MAX_CLASSES as MAX_CLASSES, MAX_TAGS as MAX_TAGS, check_limit as check_limit
 from .list_cells import parse_list as parse_list, split_cell as split_cell
 from .names import name_key as name_key
 from .opening import TABLE_SUFFIXES as TABLE_SUFFIXES, open_sheets as open_sheets, open_source as open_source

@@ -19,6 +19,7 @@ Rankings = list[list[list[list[int]]]]
 """Row, then annotator, then group of tied classes (best first), then class index."""
 
 UNLABELLED = -1
+IGNORE_INDEX = -100  # what PyTorch's losses take as unlabelled
 CLASSIFICATION, MULTI_LABEL, REGRESSION, TOKENS, COMPLETION, PREFERENCE = TASKS
 ANSWER_OUTPUTS = ("log_prob", "lowest", "tokens")  # in the place of classes, for the task completion
 

@@ -13,6 +13,7 @@ MAX_ROWS = 200_000_000
 MAX_COLUMNS = 20_000
 MAX_GAPS = 100_000_000
 MAX_CLASSES = 50_000
+MAX_TAGS = 2_000  # beyond this, a model's logits are those of a vocabulary
 MAX_ID_LENGTH = 2_000
 MAX_NESTING = 32
 MAX_VOTE_CELLS = 2**30

@@ -11,7 +11,7 @@ from typing import Any
 from .arrow import as_text, is_list
 from .classes import label_key
 from .edits import Cell
-from .source import Source
+from .source import Source, features_of
 
 _SEPARATORS = ("\n", "#", "|", ";", ",")
 _QUOTED = re.compile(r""" "(?:[^"\\]|\\.)*" | '(?:[^'\\]|\\.)*' """, re.VERBOSE)
@@ -158,7 +158,7 @@ def split_cells(cells: Sequence[str], separator: str, whole: Sequence[str]) -> l
 def names_in_lists(source: Source, column: str) -> list[str] | None:
     """The names of a column that `datasets` describes as a list of `ClassLabel`."""
     try:
-        feature = json.loads((source.table.schema.metadata or {})[b"huggingface"])["info"]["features"][column]
+        feature = features_of(source.table)[column]
         return [str(name) for name in (feature[0] if isinstance(feature, list) else feature["feature"])["names"]]
     except (KeyError, TypeError, ValueError):
         return None

@@ -76,6 +76,11 @@ class DataOptions(Options):
         cleared: dict[str, Any] = {option.name: option.default for option in paired}
         return replace(self, **moved, **cleared, format=TABLE if self.format == TABLE else None)
 
+    def settled(self, split: str | None, **found: Any) -> Self:
+        """The options that read all of a source's split again, with what was `found` written in."""
+        again: dict[str, Any] = {"split": split or self.split, "format": self.format, "max_rows": None, "carry": ()}
+        return replace(self.for_evaluation(), **again | found)
+
     def to_dict(self) -> dict[str, Any]:
         """The options that are set, ready for JSON. `DataOptions(**that)` brings them back."""
         values = {option.name: getattr(self, option.name) for option in fields(self)}

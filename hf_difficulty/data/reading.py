@@ -16,7 +16,7 @@ from .arrow import Column, as_text, distinct, is_scalar, trimmed
 from .classes import Classes, Values, label_key
 from .columns import RoleFinder, Roles
 from .inputs import fingerprint, read_ids, read_inputs
-from .kinds._kind import Request
+from .kinds._kind import Request, without_labels_note
 from .labelled import CLASSIFICATION, UNLABELLED, LabelledData, Modality
 from .opening import open_sheets, open_source
 from .options import DataOptions
@@ -254,19 +254,15 @@ def _settled(
 ) -> DataOptions:
     """The options with every guess written in, and without the directories of this machine."""
     marks = labels.marks if labels else ()
-    return replace(
-        options.for_evaluation(),
+    return options.settled(
+        source.split,
         text=roles.text,
         choices=roles.choices,
         image=roles.image,
         label=roles.label,
         id=roles.id,
         votes_file=options.votes_file and Path(options.votes_file).name,
-        split=source.split or options.split,
-        max_rows=None,
         task=options.task if source.preset else None,
-        format=options.format,
-        carry=(),
         classes=tuple(classes.names) if classes.declared and (options.classes or not roles.choices) else (),
         unlabelled=options.unlabelled or marks or (("",) if {"-1", "-"} & set(classes.keys) else ()),
     )
@@ -345,7 +341,7 @@ def _read_votes_file(
 def _majority(votes: Tally | None, classes: Classes, source: Source, prefix: str) -> NDArray[np.int64]:
     name = source.name
     if votes is None:
-        classes.notes.append(f"{name} has no label column, so its rows are unlabelled; {prefix}label names one.")
+        classes.notes.append(without_labels_note(name, prefix))
         return np.full(len(source), UNLABELLED)
     labels, n_ties = votes.majority()
     ties = f" A tie leaves {counted(n_ties, 'row')} unlabelled." if n_ties else ""

@@ -123,14 +123,17 @@ def is_image(column: Column) -> bool:
     return bool(pa.types.is_struct(column.type)) and {child.name for child in column.type} == {"bytes", "path"}
 
 
-def class_labels_of(table: pa.Table) -> dict[str, list[str]]:
-    """The `ClassLabel` names that `datasets` leaves in a table's metadata."""
+def features_of(table: pa.Table) -> dict[str, Any]:
+    """What `datasets` says of each column in a table's metadata."""
     try:
-        features = json.loads((table.schema.metadata or {})[b"huggingface"])["info"]["features"]
+        return dict(json.loads((table.schema.metadata or {})[b"huggingface"])["info"]["features"])
     except (KeyError, TypeError, ValueError):
         return {}
+
+
+def class_labels_of(table: pa.Table) -> dict[str, list[str]]:
     return {
         name: [str(label) for label in feature["names"]]
-        for name, feature in features.items()
+        for name, feature in features_of(table).items()
         if isinstance(feature, dict) and feature.get("_type") == "ClassLabel"
     }

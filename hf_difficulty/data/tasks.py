@@ -1,7 +1,6 @@
 """Which task a source is for; and reading and correcting it, where that is not classification."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -35,14 +34,6 @@ def read_annotated(request: Request, task: str) -> LabelledData:
     roles, labels = found.roles, found.annotations["label"]
     if labels.null_count == len(labels) and request.known_classes is None:
         raise DifficultyError(f"No row of {source.name} has a label; check --label, or choose a labelled split.")
-    settled: dict[str, Any] = {
-        "text": roles.text,
-        "image": roles.image,
-        "label": roles.label,
-        "id": roles.id,
-        "task": task,
-        "format": options.format,
-    }
     return LabelledData(
         modality="image" if roles.image else "multiple_choice" if found.choice_columns else "text",
         inputs=found.inputs,
@@ -60,8 +51,8 @@ def read_annotated(request: Request, task: str) -> LabelledData:
         label_column=roles.label,
         ids=read_ids(source, roles.id) if roles.id else None,
         notes=tuple(dict.fromkeys((*source.notes, *found.notes))),
-        options=replace(
-            options.for_evaluation(), **settled, split=source.split or options.split, max_rows=None, carry=()
+        options=options.settled(
+            source.split, text=roles.text, image=roles.image, label=roles.label, id=roles.id, task=task
         ),
         licence=source.licence,
         format=source.format,

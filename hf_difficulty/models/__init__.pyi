@@ -19,8 +19,11 @@ from .loading import (
 from .options import (
     DEVICES as DEVICES,
     IMAGE_ENCODER as IMAGE_ENCODER,
+    LABEL_SMOOTHING as LABEL_SMOOTHING,
     LANGUAGE_MODEL as LANGUAGE_MODEL,
+    MIXUP_ALPHA as MIXUP_ALPHA,
     TEXT_MODEL as TEXT_MODEL,
+    TRAINING_METHODS as TRAINING_METHODS,
     TrainOptions as TrainOptions,
 )
 from .pooling import mean_over_tokens as mean_over_tokens

@@ -10,6 +10,8 @@ TEXT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 LANGUAGE_MODEL = "HuggingFaceTB/SmolLM2-135M"
 IMAGE_MODEL = "google/vit-base-patch16-224"
 IMAGE_ENCODER = "facebook/dinov2-small"
+TRAINING_METHODS = ("label-smoothing", "mixup", "manifold-mixup", "aum-mixup", "cartography-mixup", "soft-labels")
+LABEL_SMOOTHING, MIXUP_ALPHA = 0.1, 0.4
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -29,7 +29,7 @@ from ..data import (
 from ..errors import DifficultyError
 from ..measures import owners, ranges
 from .given import text_columns, word_column
-from .labels import are_placeholders, multi_hot
+from .labels import are_placeholders, match_classes, multi_hot
 from .reader import Recording
 from .rows import RecordedRows
 
@@ -157,9 +157,7 @@ def _with_recorded_words(source: RecordedRows, table: pa.Table, recording: Recor
     places, recorded = ranges(starts[:-1], n_shared), recording.labels(split)[ranges(offsets[:-1], n_shared)]
     places, recorded = places[recorded >= 0], recorded[recorded >= 0]
     numbered = [str(index) for index in range(len(names))]
-    position = np.array([next((each.index(name) for each in (names, numbered) if name in each), -1) for name in own])
-    present, first = np.unique(tags[places], return_index=True)
-    position[present] = recorded[first]
+    position = match_classes(own, [names, numbered], tags[places], recorded)
     if (differs := position[tags[places]] != recorded).any():
         raise other_label(int(owners(starts)[places[differs.argmax()]]), split)
     if are_placeholders(names):

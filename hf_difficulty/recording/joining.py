@@ -14,7 +14,7 @@ from ..errors import DifficultyError
 from ..measures import as_votes
 from .annotated import annotated_dataset, check_annotations, other_label
 from .given import recorded_rows, text_columns
-from .labels import are_placeholders
+from .labels import are_placeholders, match_classes
 from .reader import Recording
 from .rows import RecordedRows, load_rows, rows_to_record
 
@@ -138,9 +138,7 @@ def _in_recorded_classes(
     """Renumber a file's classes as the model did. The rows themselves tell which class became which."""
     recorded, n_classes, names = recording.labels(split), len(recording.class_names), source.class_names or []
     both = (labels >= 0) & (recorded >= 0)
-    position = np.array([recording.class_names.index(name) if name in recording.class_names else -1 for name in names])
-    present, first = np.unique(labels[both], return_index=True)
-    position[present] = recorded[both][first]
+    position = match_classes(names, [recording.class_names], labels[both], recorded[both])
     _check_same_labels(np.where(labels >= 0, position[labels], -1), recording, split)
 
     class_names = recording.class_names

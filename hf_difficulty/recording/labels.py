@@ -6,11 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..data import UNLABELLED, Column, flat_lists
+from ..data import IGNORE_INDEX, UNLABELLED, Column, flat_lists
 from ..errors import DifficultyError
 from ..measures import owners
-
-IGNORE_INDEX = -100  # what PyTorch's losses take as unlabelled
 
 StoredLabels = tuple[NDArray[np.int64], NDArray[Any] | None]
 """A whole number for each row, -1 if it has no label; and where that is not all, a value for each of its outputs."""
@@ -69,3 +67,15 @@ def as_ids(ids: ArrayLike, n_rows: int) -> NDArray[Any]:
 def are_placeholders(class_names: Sequence[str]) -> bool:
     """Whether the names are only the classes' numbers, as `0` or as transformers' `LABEL_0`."""
     return all(name.removeprefix("LABEL_") == str(index) for index, name in enumerate(class_names))
+
+
+def match_classes(
+    names: Sequence[str], spellings: Sequence[Sequence[str]], labels: NDArray[Any], recorded: NDArray[Any]
+) -> NDArray[np.int64]:
+    """The recorded class of each of a file's classes, or -1. Its first row decides, and without one its name."""
+    position = np.array(
+        [next((each.index(name) for each in spellings if name in each), -1) for name in names], np.int64
+    )
+    present, first = np.unique(labels, return_index=True)
+    position[present] = recorded[first]
+    return position

@@ -29,12 +29,10 @@ class MarginTask(Task):
 
     Attributes:
         other: What a reason calls a label other than the row's.
-        baseline: What a model knows that has not learned, to complete "nothing that ... not give".
         wording: Its own reasons, by the name of the rule.
     """
 
     other: ClassVar[str]
-    baseline: ClassVar[str]
     wording: ClassVar[Mapping[str, str]] = {}
 
     def leads(self, outputs: NDArray[Any], targets: NDArray[Any]) -> NDArray[Any]:

@@ -45,6 +45,7 @@ class Task(Plugin, ABC):
     Attributes:
         outputs: What the recorded numbers are. The checks that read such numbers run on this task's audits.
         auto_models: For each modality, the name of the class of transformers that loads a model with its head.
+        baseline: What a model knows that has not learned, to complete "nothing that ... not give".
     """
 
     name: ClassVar[str]
@@ -54,6 +55,7 @@ class Task(Plugin, ABC):
         "multiple_choice": "AutoModelForMultipleChoice",
         "image": "AutoModelForImageClassification",
     }
+    baseline: ClassVar[str] = "the class frequencies do"
     problem_type: ClassVar[str | None] = None
     output_names: ClassVar[tuple[str, ...]] = ()  # where the data has no classes to name them by
     drops: ClassVar[tuple[str, ...]] = ()  # the labels that a row cannot be written with, so that `apply` drops it

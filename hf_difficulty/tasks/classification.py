@@ -73,9 +73,7 @@ class Classification(Task):
             _score_split(evidence, split, null_probs)
         evidence.is_never_predicted = _never_predicted(evidence.splits, n_classes)
         is_known = ~evidence.is_never_predicted
-        check_learning(
-            evidence, lambda split: beats_frequencies(split, null_probs, is_known), "the class frequencies do"
-        )
+        check_learning(evidence, lambda split: beats_frequencies(split, null_probs, is_known), self.baseline)
 
     def judge(self, evidence: Evidence, split: SplitScores) -> None:
         add_verdicts(evidence, split, evidence.is_rare)

@@ -21,7 +21,7 @@ from ..data import (
     strings,
 )
 from ..errors import DifficultyError
-from ..recording import StoredLabels, multi_hot
+from ..recording import IGNORE_INDEX, StoredLabels, multi_hot
 from ._evidence import Evidence, SplitScores
 from ._learning import is_above_nothing
 from ._margins import MarginTask, in_chunks
@@ -33,11 +33,11 @@ _JOINER, _NONE = " | ", "(none)"
 
 class MultiLabel(MarginTask):
     rank, name, outputs, problem_type = 10, MULTI_LABEL, LABEL_LOGITS, "multi_label_classification"
-    other, baseline = "other classes", "the class frequencies do"
+    other = "other classes"
 
     def claim(self, seen: Seen) -> Task | None:
         fits = len(seen.shape) == 2 and seen.labels.shape[1:] == seen.shape[1:] and seen.problem_type != "regression"
-        is_marked = np.isin(seen.labels, (0, 1, -1, -100)).all() or seen.problem_type == self.problem_type
+        is_marked = np.isin(seen.labels, (0, 1, -1, IGNORE_INDEX)).all() or seen.problem_type == self.problem_type
         return self if fits and is_marked else None
 
     def stored_labels(self, labels: NDArray[Any], n_outputs: int, rows: NDArray[np.int64]) -> StoredLabels:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from .. import measures
 from .._wording import counted, listed
 from ..data import (
+    MAX_TAGS,
     TOKENS,
     Column,
     LabelledData,
@@ -31,7 +32,6 @@ from ._margins import MarginTask, in_chunks
 from ._task import WORD_LOGITS, Seen, Task
 from .classification import class_finder, final_scores
 
-_MOST_TAGS = 2000  # beyond this, the logits are those of a vocabulary
 _UNKNOWN = "?"
 
 
@@ -49,7 +49,7 @@ class Tokens(MarginTask):
     other, baseline = "other tags", "the frequencies of the tags do"
 
     def claim(self, seen: Seen) -> Task | None:
-        fits = len(seen.shape) == 3 and seen.labels.shape[1:] == seen.shape[1:2] and 2 <= seen.shape[2] <= _MOST_TAGS
+        fits = len(seen.shape) == 3 and seen.labels.shape[1:] == seen.shape[1:2] and 2 <= seen.shape[2] <= MAX_TAGS
         return self if fits else None
 
     def stored_labels(self, labels: NDArray[Any], n_outputs: int, rows: NDArray[np.int64]) -> StoredLabels:
@@ -109,8 +109,8 @@ class Tokens(MarginTask):
     def judge(self, evidence: Evidence, split: SplitScores) -> None:
         """A row's set size is that of its most doubtful word."""
         sizes = split.recorded.columns["set_size"]
-        largest = reduce_rows(np.maximum, np.where(sizes == 0, _MOST_TAGS + 1, sizes), split.offsets, -1)
-        split.columns["set_size"] = np.where(largest > _MOST_TAGS, 0, largest).astype(np.int32)
+        largest = reduce_rows(np.maximum, np.where(sizes == 0, MAX_TAGS + 1, sizes), split.offsets, -1)
+        split.columns["set_size"] = np.where(largest > MAX_TAGS, 0, largest).astype(np.int32)
         super().judge(evidence, split)
 
     def spell(self, labels: Column) -> Column:

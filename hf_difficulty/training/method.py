@@ -8,12 +8,10 @@ from typing import Any
 
 from ..errors import DifficultyError
 from ..measures import check_choice, check_positive
+from ..models import LABEL_SMOOTHING, MIXUP_ALPHA, TRAINING_METHODS
 from ..recording import Recording
 
-METHODS = ("label-smoothing", "soft-labels", "mixup", "manifold-mixup", "aum-mixup", "cartography-mixup")
 PARTNERS = ("both", "similar", "dissimilar")
-
-_DEFAULT_SMOOTHING = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,18 +35,18 @@ class TrainingMethod:
 
     name: str
     label_smoothing: float | None = field(default=None, kw_only=True)
-    mixup_alpha: float = field(default=0.4, kw_only=True)
+    mixup_alpha: float = field(default=MIXUP_ALPHA, kw_only=True)
     mixing_weight: float | None = field(default=None, kw_only=True)
     guide: Recording | str | os.PathLike[str] | None = field(default=None, kw_only=True, repr=False)
     partners: str = field(default="both", kw_only=True)
     exclude: Sequence[int] = field(default=(), kw_only=True, repr=False)
 
     def __post_init__(self) -> None:
-        check_choice(self.name, "The training method", METHODS)
+        check_choice(self.name, "The training method", TRAINING_METHODS)
         check_choice(self.partners, "partners", PARTNERS)
         check_positive(self.mixup_alpha, "mixup_alpha")
         if self.label_smoothing is None:
-            object.__setattr__(self, "label_smoothing", _DEFAULT_SMOOTHING if self.name == "label-smoothing" else 0.0)
+            object.__setattr__(self, "label_smoothing", LABEL_SMOOTHING if self.name == "label-smoothing" else 0.0)
         if not _is_share(self.label_smoothing) or self.label_smoothing == 1:
             raise DifficultyError(f"label_smoothing must be at least 0 and below 1, not {self.label_smoothing!r}.")
         if self.mixing_weight is not None and not _is_share(self.mixing_weight):

@@ -10,10 +10,9 @@ import transformers
 import hf_difficulty as hd
 from hf_difficulty.data import read_labelled
 from hf_difficulty.pipeline import finetune
-from hf_difficulty.studies.calibrate import options, pictures as calibration_pictures
+from hf_difficulty.studies.calibrate import pictures as calibration_pictures
 from hf_difficulty.studies.calibrate.figures import MethodResult
 from hf_difficulty.studies.calibrate.recommendation import recommend
-from hf_difficulty.training.method import METHODS
 from tests.measures.helpers import calibrated
 from tests.studies.helpers import TOPICS, run_command, tiny_model, topic_rows, write_rows
 
@@ -90,10 +89,6 @@ def test_a_temperature_at_its_bound_is_never_chosen(tmp_path):
     _, _, labels = calibrated(N_ROWS, 3, scale=1.5)
     trials = simulated(tmp_path, none=lambda logits, split: np.eye(3)[labels] if split == "eval" else logits)
     assert not recommend(trials).choice.is_scaled
-
-
-def test_the_command_knows_every_method():
-    assert set(options.METHODS) == {"none", *METHODS}
 
 
 @pytest.mark.parametrize(

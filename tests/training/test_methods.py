@@ -8,7 +8,7 @@ from datasets import Dataset
 from torch.nn.functional import cosine_similarity, cross_entropy, one_hot
 
 from hf_difficulty import DifficultyError, DifficultyTrainer, DifficultyWarning, TrainingMethod, measures
-from hf_difficulty.training.method import METHODS
+from hf_difficulty.models import TRAINING_METHODS
 from hf_difficulty.training.methods.mixing import LayerMixer
 from tests.studies.helpers import tiny_model
 from tests.training.helpers import (
@@ -37,7 +37,7 @@ from tests.training.method_helpers import (
     with_votes,
 )
 
-MIXUPS = [name for name in METHODS if "mixup" in name]
+MIXUPS = [name for name in TRAINING_METHODS if "mixup" in name]
 EIGHT = {"per_device_train_batch_size": 8}
 
 

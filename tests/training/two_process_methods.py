@@ -10,7 +10,7 @@ import torch
 from accelerate.utils import gather_object
 
 from hf_difficulty import DifficultyWarning
-from hf_difficulty.training.method import METHODS
+from hf_difficulty.models import TRAINING_METHODS
 from tests.training.helpers import make_bert
 from tests.training.method_helpers import (
     NO_DROPOUT,
@@ -55,6 +55,6 @@ if __name__ == "__main__":
     warnings.simplefilter("error", DifficultyWarning)
     root = Path(sys.argv[1], f"rank{RANK}")
     for check in (check_the_gradient_is_the_mean_over_all_batches, check_training_in_bf16):
-        for name in METHODS:
+        for name in TRAINING_METHODS:
             check(root / check.__name__ / name, name)
     (root / "passed").touch()

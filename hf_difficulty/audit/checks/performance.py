@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from ... import measures
+from ...data import CLASSIFICATION
 from ...measures import estimate_mean
-from ...tasks import CLASS_LOGITS, WORD_LOGITS, Evidence, SplitScores
+from ...tasks import CLASS_LOGITS, WORD_LOGITS, Evidence, SplitScores, find_task
 from ._check import Check, Figures, about, count_of
 
 _CONFUSIONS_KEPT = 20
@@ -53,13 +54,7 @@ class Performance(Check):
             where = f"{count_of(rows, 'row', 'rows')} of {summary['held_out_split']}"
             accuracy = "Out of sample, the probe " + fit.format(**figures | {"rows": where})
         missed = {"split": summary["held_out_split"], "show": "missed"}
-        blind = (
-            "the mean label does"
-            if "rmse" in figures
-            else "a toss of a coin does"
-            if "length" in figures
-            else "the class frequencies do"
-        )
+        blind = find_task(summary.get("task", CLASSIFICATION)).baseline
         unit = "word" if "word_accuracy" in figures else "token" if "loss" in figures else "row"
         if bits is None:
             yield f"{accuracy}."

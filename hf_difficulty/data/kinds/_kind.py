@@ -53,7 +53,7 @@ class Request:
             self.source.find(self.options.label, f"{self.prefix}label")
         if self.known_classes is None:
             raise DifficultyError(f"{self.source.name} has no column of {what}; name it with {self.prefix}label.")
-        return [f"{self.source.name} has no label column, so its rows are unlabelled; {self.prefix}label names one."]
+        return [without_labels_note(self.source.name, self.prefix)]
 
     def inputs_beside(self, taken: Sequence[str]) -> tuple[Roles, pa.Table, list[str]]:
         """The text or image columns among those that are not `taken`, their cells, and notes."""
@@ -100,3 +100,7 @@ class Kind(Plugin, ABC):
     @abstractmethod
     def cells(self, request: Request, labels: Mapping[int, Any]) -> Cells:
         """What to write for some rows' new labels, in the source's own form. Classes come by name."""
+
+
+def without_labels_note(name: str, prefix: str) -> str:
+    return f"{name} has no label column, so its rows are unlabelled; {prefix}label names one."

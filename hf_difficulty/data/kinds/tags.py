@@ -12,8 +12,8 @@ from ...errors import DifficultyError
 from .. import names
 from ..arrow import as_text, is_scalar, lists_of, strings
 from ..columns import Roles
-from ..labelled import TOKENS
-from ..limits import check_limit
+from ..labelled import IGNORE_INDEX, TOKENS
+from ..limits import MAX_TAGS, check_limit
 from ..list_cells import first_items, list_cell, list_cells, names_in_lists
 from ..schemes import OUTSIDE, PREFIXED, TAG_COLUMNS, WORD_COLUMNS, Scheme
 from ..source import Source
@@ -21,8 +21,6 @@ from . import _spans
 from ._kind import Annotated, Cells, Kind, Request
 
 _SPAN_COLUMNS = ("spans", "entities", "annotations", "label", "labels", "ner")
-_MOST_TAGS = 2000
-_IGNORED = -100
 
 
 @dataclass
@@ -191,7 +189,7 @@ def _encode(request: Request, rows: _Rows) -> tuple[list[str], list[int]]:
     own = names_in_lists(source, rows.roles.label or "") or declared or request.known_classes
     flat = [tag for each in rows.tags for tag in each or ()]
     spelled = {tag: _name_of(tag, own, source) for tag in set(flat)}
-    check_limit(len(spelled), _MOST_TAGS, f"Different tags in {source.name}", "check --label")
+    check_limit(len(spelled), MAX_TAGS, f"Different tags in {source.name}", "check --label")
     known = request.known_classes or declared or names_in_lists(source, rows.roles.label or "") or []
     new = sorted(set(spelled.values()) - set(known), key=_by_type)
     if new and declared:
@@ -206,7 +204,7 @@ def _encode(request: Request, rows: _Rows) -> tuple[list[str], list[int]]:
 
 
 def _name_of(tag: Any, known: Sequence[str] | None, source: Source) -> str:
-    if tag is None or tag == _IGNORED or not str(tag).strip():
+    if tag is None or tag == IGNORE_INDEX or not str(tag).strip():
         raise DifficultyError(f"A word of {source.name} has {tag!r} for its tag; give each word one, such as 'O'.")
     if isinstance(tag, int) and known and str(tag) not in known:
         if not 0 <= tag < len(known):

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 from ..._flags import check_above_zero, check_below_one, flag
 from ...errors import DifficultyError
+from ...models import LABEL_SMOOTHING, MIXUP_ALPHA, TRAINING_METHODS
 from ..repeats import OodOptions, check_seeds
 
 NONE, SMOOTHING, SOFT_LABELS = "none", "label-smoothing", "soft-labels"
 AUM, CARTOGRAPHY = "aum-mixup", "cartography-mixup"
-METHODS = (NONE, SMOOTHING, "mixup", "manifold-mixup", AUM, CARTOGRAPHY, SOFT_LABELS)
+METHODS = (NONE, *TRAINING_METHODS)
 
 _FORMS = f"{', '.join(METHODS)}, {AUM}:similar or {AUM}:dissimilar, or a combination as mixup+{SMOOTHING}"
 _NAME = re.compile(rf"(?P<base>[a-z-]+)(?::(?P<partners>similar|dissimilar))?(?P<smoothed>\+{SMOOTHING})?")
@@ -31,8 +32,10 @@ class CalibrationOptions(OodOptions):
 
     method: tuple[str, ...] = flag((), "NAME", f"Repeat it. One of {_FORMS}. Default: all that the data allows.")
     seeds: int = flag(3, "N", "Train each method with this many seeds.")
-    label_smoothing: float = flag(0.1, "X", "Where labels are smoothed, the share that goes to the other classes.")
-    mixup_alpha: float = flag(0.4, "X", "Mixing weights are drawn from Beta(X, X).")
+    label_smoothing: float = flag(
+        LABEL_SMOOTHING, "X", "Where labels are smoothed, the share that goes to the other classes."
+    )
+    mixup_alpha: float = flag(MIXUP_ALPHA, "X", "Mixing weights are drawn from Beta(X, X).")
     target_accuracy: float = flag(0.9, "X", "Find the confidence above which the saved model is this accurate.")
 
     def __post_init__(self) -> None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from ..._flags import Options, check_among, check_at_least, flag, several
+from ..._flags import Options, check_among, check_at_least, flag
 
 NAME = "information"
 VIEW_FORMS = (
@@ -31,8 +31,7 @@ class InformationOptions(Options):
     compare_model: tuple[str, ...] = flag((), "NAME", "Also train this model on the full input; repeat it.")
     compare_study: tuple[str, ...] = flag((), "DIR", "An earlier study, of any dataset, to show beside this.")
 
-    def _several(self, value: Any) -> tuple[Any, ...]:
-        return tuple(dict.fromkeys(several(value)))
+    _drops_repeats = True
 
     def __post_init__(self) -> None:
         super().__post_init__()

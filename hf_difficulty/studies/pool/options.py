@@ -1,9 +1,8 @@
 """Which runs make the pool. This module imports nothing heavy, so `--help` can read it."""
 
 from dataclasses import dataclass, fields
-from typing import Any
 
-from ..._flags import check_at_least, flag, several, spelled
+from ..._flags import check_at_least, flag, spelled
 from ...errors import DifficultyError
 from ...models import TrainOptions
 from ..repeats import seeds_from
@@ -21,8 +20,7 @@ class PoolOptions(TrainOptions):
     recording: tuple[str, ...] = flag((), "DIR", "Train nothing, and take this recording or audit; repeat it.")
     recorded_split: str | None = flag(None, "NAME", "The split to score. Default: eval, or the first held-out one.")
 
-    def _several(self, value: Any) -> tuple[Any, ...]:
-        return tuple(dict.fromkeys(several(value)))
+    _drops_repeats = True
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -2,7 +2,7 @@
 //
 // It names classes, splits and scores and does not count them, so that a link outlives a new audit of the same data.
 
-import { binEdges, columns, hasOneClass, manifest, namesOf, rowOf, scores, splitOf, splits, verdicts } from "data.js";
+import { binEdges, columns, hasOneClass, manifest, namesIn, rowOf, scores, splitOf, splits, verdicts } from "data.js";
 import { KINDS } from "kinds.js";
 import { choices } from "labels.js";
 import { search } from "search.js";
@@ -70,7 +70,7 @@ const PARTS = {
   },
   of: indexed("viewedSplit", namesOf(splits)),
 };
-const SLICES = new Map(manifest.slices.map((name) => [`by.${name}`, indexed(name, namesOf(name))]));
+const SLICES = new Map(manifest.slices.map((name) => [`by.${name}`, indexed(name, namesIn(name))]));
 
 /** The choices that `[name, text]` entries stand for. `unknown` lists those that this audit has nothing for. */
 function read(entries) {

@@ -72,7 +72,7 @@ export function rowOf(name, number) {
 }
 
 /** What the codes of a column of names stand for. */
-export function namesOf(column) {
+export function namesIn(column) {
   return manifest.columns[column].names ?? classes;
 }
 
@@ -86,7 +86,7 @@ export function groupOf(row) {
 
 /** A row's value in a column of names, such as `label` or `reason`; undefined if it has none. */
 export function nameAt(column, row) {
-  return namesOf(column)[columns[column][row]];
+  return namesIn(column)[columns[column][row]];
 }
 
 export function axisTitle(score) {

@@ -1,6 +1,6 @@
 // The search box and the filters above the map.
 
-import { binEdges, manifest, namesOf, splits, verdicts } from "data.js";
+import { binEdges, manifest, namesIn, splits, verdicts } from "data.js";
 import { html, newestOnly } from "dom.js";
 import { capital, count, percentRange } from "format.js";
 import { KINDS } from "kinds.js";
@@ -55,7 +55,7 @@ function binFilter() {
 }
 
 function sliceFilter(name) {
-  const values = namesOf(name)
+  const values = namesIn(name)
     .slice(0, MOST_VALUES)
     .map((value, index) => [index, value]);
   const onchange = (value) => update({ slices: { ...state.slices, [name]: Number(value) } });

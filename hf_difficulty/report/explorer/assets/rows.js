@@ -1,6 +1,6 @@
 // Sorting and picking rows, in time that grows no faster than their number (but for sorting by text).
 
-import { classes, columns, manifest, namesOf, rowCount, scores, task, wholeText } from "data.js";
+import { classes, columns, manifest, namesIn, rowCount, scores, task, wholeText } from "data.js";
 
 export const JITTER = 0.6; // of the gap between the values of a score that takes only a few
 
@@ -91,7 +91,7 @@ export async function sortedRows({ by, isDescending }) {
   columns["page:order"].forEach((place, row) => (hardestFirst[place] = row));
   if (by === "page:order") return hardestFirst;
   if (by === "label") {
-    const [ranks, names] = [[], namesOf("label")];
+    const [ranks, names] = [[], namesIn("label")];
     const order = task === "regression" ? [...names.keys()].sort((a, b) => names[a] - names[b]) : alphabetical(names);
     order.forEach((label, rank) => (ranks[label] = rank));
     const bounds = { low: 0, high: names.length, decimals: 0 };

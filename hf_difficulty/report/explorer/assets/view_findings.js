@@ -3,7 +3,7 @@
 import { wayTo } from "address.js";
 import { legend, stepChart } from "charts.js";
 import { categoryColour } from "colours.js";
-import { isScan, manifest, namesOf, splits, summary, task, verdicts } from "data.js";
+import { isScan, manifest, namesIn, splits, summary, task, verdicts } from "data.js";
 import { html } from "dom.js";
 import { capital, count, fixed, percent, significant } from "format.js";
 import { KINDS_OF_INPUT } from "kinds.js";
@@ -103,7 +103,7 @@ function sliceCard(column) {
   });
   const most = Math.max(...lines.map(({ share }) => share)) || 1;
   const line = ({ value, rows, flagged, share }) => {
-    const slices = { [column]: namesOf(column).indexOf(value) };
+    const slices = { [column]: namesIn(column).indexOf(value) };
     const name = value === null ? "all others" : link(() => showRows({ slices }), value || "empty");
     const mislabelled = value === null ? count(flagged) : counted(flagged, { slices, verdicts: [0] });
     return [name, count(rows), mislabelled, bar([share / most, verdicts[0].colour]), percent(share)];

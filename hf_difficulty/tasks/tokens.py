@@ -46,7 +46,7 @@ class Tagging:
 class Tokens(MarginTask):
     rank, name, outputs = 30, TOKENS, WORD_LOGITS
     auto_models: ClassVar = {"text": "AutoModelForTokenClassification"}
-    other, baseline = "other tags", "the frequencies of the tags do"
+    other = "other tags"
 
     def claim(self, seen: Seen) -> Task | None:
         fits = len(seen.shape) == 3 and seen.labels.shape[1:] == seen.shape[1:2] and 2 <= seen.shape[2] <= MAX_TAGS

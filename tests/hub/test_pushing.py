@@ -7,6 +7,7 @@ from huggingface_hub import DatasetCard, SpaceCard, constants
 import hf_difficulty as hd
 from hf_difficulty.hub import fetch_audit
 from hf_difficulty.report.explorer.page import render_explorer
+from tests.app.helpers import CHECKOUT
 from tests.audit.helpers import make_audit, simulate
 from tests.hub.helpers import load, run
 from tests.hub.stand_in import Refusal
@@ -221,3 +222,12 @@ def test_fetching_says_why_it_cannot(hub, audit):
     del hub.repos["dataset", "me/audit"].files["details/eval.parquet"]
     with pytest.raises(hd.DifficultyError, match="audit in me/audit is damaged"):
         fetch_audit("me/audit")
+
+
+def test_the_space_asks_for_the_releases_that_the_package_does():
+    setup = (CHECKOUT / "setup.cfg").read_text()
+    needed = set(re.search(r"install_requires =(.*?)\n\n", setup, re.DOTALL)[1].split())
+    asked = set((CHECKOUT / "spaces/requirements.txt").read_text().split())
+    assert asked <= set(setup.split())
+    only_for_training = {"accelerate", "safetensors", "torch", "transformers"}
+    assert {line.partition(">")[0] for line in needed - asked} == only_for_training

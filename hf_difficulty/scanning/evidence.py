@@ -18,6 +18,7 @@ from ..tasks import find_task
 from . import copies, letters
 from .answers import preference_logits
 from .completions import fit_of_answers, read_answers
+from .families import families_of, one_of_each, with_kin_last
 from .graph import find_neighbours, similarities, without
 from .options import ScanOptions
 from .probe import probe_logits, probe_outputs
@@ -80,10 +81,11 @@ def scan_rows(
         thumbnails = _by_split(table, splits)
 
     neighbours, groups = _neighbours_and_groups(vectors, fields, labels, len(train))
+    families = families_of(fields)
     arrays = {
         "neighbours": neighbours[:, :_NEAREST],
         "group": np.where(np.bincount(groups)[groups] > 1, groups, -1),
-        "distance": _distances(vectors, neighbours[:, :_NEAR]),
+        "distance": _distances(vectors, with_kin_last(neighbours, families)[:, :_NEAR]),
         "components": _components(vectors),
     }
     about: dict[str, Any] = {"encoder": name, "device": device}
@@ -112,7 +114,9 @@ def scan_rows(
         for split, own in zip(splits, np.split(logits, ends if words is None else offsets[ends]), strict=False):
             by_split[split]["logits"] = own
     for split, start, end in zip(list(splits)[1:], ends, ends[1:], strict=False):
-        by_split[split]["drift"] = _told_apart(vectors, groups, np.arange(len(train)), np.arange(start, end))
+        first, second = np.arange(len(train)), np.arange(start, end)
+        compared = one_of_each(families, first, second), one_of_each(families, second, first)
+        by_split[split]["drift"] = _told_apart(vectors, groups, *compared)
     return Scan(by_split, about, [caution] if caution else [], thumbnails, _by_split(tokens, splits))
 
 

@@ -94,6 +94,30 @@ def test_unlabelled_rows_get_predictions_sets_scope_and_an_order():
     assert any("have drifted" in sentence for sentence in audit.summary["findings"])
 
 
+@pytest.mark.parametrize("shared", ["premise", "hypothesis"])
+@pytest.mark.parametrize("shift", [0, 3])
+def test_splits_that_keep_families_whole_differ_only_if_their_source_does(shared, shift):
+    rng, families = np.random.default_rng(0), np.arange(900) // 6
+    frame = pd.DataFrame({"premise": sentences(900, 0), "hypothesis": sentences(900, 1), "label": [*"abc"] * 300})
+    frame[shared] = frame[shared].to_numpy()[6 * families]
+    vectors = rng.normal(size=(150, 64))[families] + 0.2 * rng.normal(size=(900, 64))
+    vectors[:, 1:4] += 2 * np.eye(3)[np.arange(900) % 3]
+    vectors[720:, 0] += shift
+    found = scan(frame[:720], vectors, frame[720:]).summary["splits"]["eval"]
+    assert found["drift"]["has_drifted"] == bool(shift)
+    assert found["outliers"] <= 12
+
+
+def test_a_topic_that_training_lacks_is_drift():
+    topics = np.arange(600) // 100
+    frame = pd.DataFrame(
+        {"topic": [f"topic {each}" for each in topics], "text": sentences(600, 0), "label": [*"ab"] * 300}
+    )
+    vectors = np.random.default_rng(0).normal(size=(600, 16)) + 3 * np.eye(16)[topics] + 6 * np.eye(16)[[8, 9] * 300]
+    audit = scan(frame[:500], vectors, frame[500:], text=["topic", "text"])
+    assert audit.summary["splits"]["eval"]["drift"]["has_drifted"]
+
+
 def test_a_slice_stands_out_and_its_names_stay_private(tmp_path):
     frame, vectors = clusters(400, wrong=20)
     frame["agent"], frame["day"] = np.where(frame.index < 50, "Ada", "Bo"), np.where(frame.index % 2, "Mon", "Tue")

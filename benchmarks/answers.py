@@ -2,7 +2,7 @@
 
     HF_DIFFICULTY_DATA=... python benchmarks/answers.py [--audits]
 
-The scans take about twenty minutes of CPU, and `--audits` half an hour more. Recordings are kept.
+The scans take about twenty minutes of one core, and `--audits` half an hour more. Recordings are kept.
 """
 
 import sys

@@ -87,6 +87,7 @@ from .answers import (
     as_at_the_end,
     fit_slope,
     fit_slopes,
+    one_margin_both_ways,
     pvi_of_preferences,
     standing_elsewhere,
     unmix_moved,

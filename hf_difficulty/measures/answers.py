@@ -111,6 +111,23 @@ def standing_elsewhere(chosen: Ints, rejected: Ints) -> Floats:
     return np.where(chosen == rejected, 0, (net[chosen] - 1) / rows[chosen] - (net[rejected] + 1) / rows[rejected])
 
 
+def one_margin_both_ways(margins: Floats, pairs: Ints, turned: Ints) -> Floats:
+    """Rows that prefer the same two answers both ways round get opposite margins, so that only one side looks wrong.
+
+    Args:
+        pairs: A number for each row's chosen and rejected answer.
+        turned: The number that the row would have if they were swapped.
+
+    Example:
+        >>> one_margin_both_ways(np.array([-1.0, -3, -4, 5]), np.array([1, 1, 2, 3]), np.array([2, 2, 1, 4])).tolist()
+        [1.0, 1.0, -1.0, 5.0]
+    """
+    known, own = np.unique(pairs, return_inverse=True)
+    means = np.bincount(own, margins) / np.bincount(own)
+    other = np.minimum(np.searchsorted(known, turned), len(known) - 1)
+    return np.where(known[other] == turned, (means[own] - means[other]) / 2, margins)
+
+
 def unmix_moved(own: Floats, moved: Floats) -> tuple[Floats, float]:
     """From a score of the data's answers and of answers that were moved on purpose: for each of the first, the log of
     how much likelier its score is for a sound answer than for a moved one; and the share of them that are moved.

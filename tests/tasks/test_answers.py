@@ -1,5 +1,6 @@
 """Instruction data and preference pairs, from a file to a corrected file."""
 
+import itertools
 import json
 import shutil
 
@@ -160,6 +161,23 @@ def test_pairs_are_audited_swapped_and_dropped(tmp_path, model):
     turned = {"score_chosen": 2, "score_rejected": 9.5}
     expected = [swapped(x) | turned if row in flagged.index else x for row, x in enumerate(rows) if row != IDENTICAL]
     assert read_lines(tmp_path / "fixed.jsonl") == expected
+
+
+@pytest.mark.parametrize("n_train", [600, 590])
+def test_of_rows_that_contradict_each_other_only_one_side_looks_reversed(n_train):
+    """Each prompt has four answers in a clear order, so other rows tell much. One more pair is judged both ways."""
+    rng, rows = np.random.default_rng(0), []
+    for x, row in enumerate(pair_rows(300)[200:]):
+        answers = [f"{word} {rng.integers(10**6)}" for word in ("new new", "new", "not", "not not")]
+        rows += [row | {"chosen": a, "rejected": b} for a, b in itertools.combinations(answers, 2)]
+        if x < 5:
+            rows.append(row | {"chosen": str(rng.integers(10**6)), "rejected": str(rng.integers(10**6))})
+    one_way = np.arange(5) * 7 + 6
+    frame = pd.DataFrame(rows[:595] + [swapped(rows[row]) for row in one_way])
+    splits = [frame] if n_train == len(frame) else [frame[:n_train], frame[n_train:]]
+    audit = hd.scan_dataset(*splits, embeddings=rng.normal(size=(600, 4)), quiet=True)
+    errors = np.concatenate([audit.scores(split)["label_error"] for split in audit.splits])
+    assert errors[one_way] + errors[595:] == pytest.approx(1, abs=1e-5)
 
 
 @pytest.mark.parametrize("suffix", [".jsonl", ".parquet", ".csv"])

@@ -34,11 +34,9 @@ class PairErrors(Errors):
     reads = (REWARDS,)
 
     def score(self, evidence: Evidence) -> None:
-        _compare_rows([split for split in evidence.splits if split.given.texts])
-        for split in evidence.splits:
-            margins, errors, can_tell = np.zeros(len(split.logits)), np.zeros(len(split.logits)), False
+        for split, margins in zip(evidence.splits, _margins(evidence), strict=True):
+            errors, can_tell = np.zeros(len(margins)), False
             if len(rows := split.sample()):
-                margins = _joint_margins(evidence, split, rows)
                 errors = measures.Reversals.fit(margins[rows]).errors(margins)
                 can_tell = np.mean(expit(margins[rows])) >= _LOWEST_AGREEMENT
             is_identical, is_alike = _likeness(split)
@@ -107,11 +105,25 @@ def _answers(split: SplitScores) -> list[Any]:
     return [split.given.texts[name] for name in ("chosen", "rejected")]
 
 
-def _joint_margins(evidence: Evidence, split: SplitScores, rows: NDArray[np.intp]) -> NDArray[np.float64]:
+def _margins(evidence: Evidence) -> list[NDArray[np.float64]]:
+    """For each split. Rows that contradict each other, in whichever splits, are judged together."""
+    with_texts = [split for split in evidence.splits if split.given.texts]
+    pairs = _compare_rows(with_texts) if with_texts else None
+    margins = {split.name: _joint_margins(evidence, split) for split in evidence.splits}
+    if pairs:
+        own = {split.name: margins[split.name] for split in with_texts}
+        joined = measures.one_margin_both_ways(np.concatenate([*own.values()]), *pairs)
+        margins.update(zip(own, measures.in_runs(joined, map(len, own.values())), strict=True))
+    return list(margins.values())
+
+
+def _joint_margins(evidence: Evidence, split: SplitScores) -> NDArray[np.float64]:
     """The mean of the models' margins as log-odds, and what other rows say of the same answers.
 
     A model that was trained on the rows is scaled as it does on others.
     """
+    if not len(rows := split.sample()):
+        return np.zeros(len(split.logits))
     found, tests = [], [each for each in evidence.splits if each.held_out and each.is_judged]
     for outputs, is_in_sample in opinions(evidence, split):
         margins = np.nan_to_num(leads(outputs))
@@ -139,16 +151,17 @@ def _likeness(split: SplitScores) -> NDArray[np.bool_]:
     return np.array([[a == b for a, b in pairs], np.array(likeness) >= _LIKENESS_OF_A_TIE])
 
 
-def _compare_rows(splits: list[SplitScores]) -> None:
+def _compare_rows(splits: list[SplitScores]) -> list[NDArray[np.int64]]:
+    """Add what the other rows say of each. Returns a number for each row's pair, and one for that pair turned round."""
     tables: list[Any] = [split.given.texts for split in splits]
-    if tables:
-        sides = [pa.table([table[0], table[side]], ["prompt", "answer"]) for side in (1, 2) for table in tables]
-        chosen, rejected = np.split(numbered(sides).astype(np.int64) + 1, 2)
-        pairs = [a * (len(chosen) + len(rejected) + 1) + b for a, b in ((rejected, chosen), (chosen, rejected))]
-        found = {
-            "contradictory": np.isin(pairs[0], pairs[1]) & (chosen != rejected),
-            "standing": measures.standing_elsewhere(chosen, rejected),
-        }
-        for name, values in found.items():
-            for split, own in zip(splits, measures.in_runs(values, map(len, tables)), strict=True):
-                split.columns[name] = own
+    sides = [pa.table([table[0], table[side]], ["prompt", "answer"]) for side in (1, 2) for table in tables]
+    chosen, rejected = np.split(numbered(sides).astype(np.int64) + 1, 2)
+    pairs = [a * (len(chosen) + len(rejected) + 1) + b for a, b in ((chosen, rejected), (rejected, chosen))]
+    found = {
+        "contradictory": np.isin(pairs[1], pairs[0]) & (chosen != rejected),
+        "standing": measures.standing_elsewhere(chosen, rejected),
+    }
+    for name, values in found.items():
+        for split, own in zip(splits, measures.in_runs(values, map(len, tables)), strict=True):
+            split.columns[name] = own
+    return pairs

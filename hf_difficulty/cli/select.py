@@ -25,11 +25,12 @@ def command(
 ) -> None:
     """Write a subset of the audited rows: by verdict, by region of the data map, or by any score."""
     from .._wording import counted
+    from ..data import CLASSIFICATION
     from ..review import make_selection
 
     chosen = make_selection(audit, data, out, split, overwrite, **options)
     say(f"Wrote {len(chosen.scores):,} of {counted(chosen.n_rows, 'row')} to {out}.")
-    if sizes := Counter(each for each in chosen.scores["label"].to_pylist() if isinstance(each, str)).values():
+    if chosen.task == CLASSIFICATION and (sizes := Counter(chosen.scores["label"].drop_null().to_pylist()).values()):
         say(f"They cover {counted(len(sizes), 'class')}, with {min(sizes):,} to {max(sizes):,} rows each.")
     if data is None:
         say("The file holds their scores; give --data for the rows as your data has them.")

@@ -24,11 +24,12 @@ from .options import SelectOptions
 
 @dataclass(frozen=True)
 class Selection:
-    """The chosen rows' scores, the number of rows that they were chosen from, and the rows themselves."""
+    """The chosen rows' scores, the number of rows that they were chosen from, the rows themselves, and their task."""
 
     scores: pa.Table
     n_rows: int
     edit: Edit
+    task: str
 
 
 def select_rows(
@@ -79,7 +80,7 @@ def make_selection(
             write_csv(draft, chosen)
     elif out is not None:
         write_edit(edit, out)
-    return Selection(chosen, len(scores), edit)
+    return Selection(chosen, len(scores), edit, audit.task)
 
 
 def choose_rows(scores: pa.Table, criteria: SelectOptions) -> NDArray[np.int64]:

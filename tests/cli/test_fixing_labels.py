@@ -18,6 +18,7 @@ def test_from_an_audit_through_its_review_to_a_corrected_dataset(tmp_path, capsy
     choice = ("--by", "label_error", "--top", len(WRONG))
     assert run_command("select", audit, "--data", data, "--out", tmp_path / "worst.csv", *choice) == 0
     assert read_csv(tmp_path / "worst.csv") == [read_csv(data)[row] for row in WRONG]
+    assert "They cover" in capsys.readouterr().out
 
     assert run_command("apply", audit, tmp_path / "fixed.csv", "--out", tmp_path / "again.csv") == 2
     assert "is not the topics.csv that was audited" in capsys.readouterr().err

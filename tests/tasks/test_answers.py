@@ -74,7 +74,7 @@ def test_a_chat_template_is_used_and_a_long_row_keeps_its_answer(tmp_path):
     assert (len(long.prompt), long.prompt[0], long.prompt[-3:]) == (10, row.prompt[0], row.prompt[-3:])
 
 
-def test_answers_are_audited_dropped_and_selected(tmp_path, language_model):
+def test_answers_are_audited_dropped_and_selected(tmp_path, language_model, capsys):
     rows = [{"instruction": row["prompt"], "input": "", "output": row["completion"]} for row in answer_rows()]
     (data := tmp_path / "alpaca.json").write_text(json.dumps(rows, indent=1))
     folder = tmp_path / "audit"
@@ -98,6 +98,7 @@ def test_answers_are_audited_dropped_and_selected(tmp_path, language_model):
     assert not run_command("apply", folder, data, "--out", tmp_path / "fixed.json")
     assert json.loads((tmp_path / "fixed.json").read_text()) == [x for row, x in enumerate(rows) if row not in KINDS]
     assert not run_command("select", folder, "--data", data, "--by", "pvi", "--top", 3, "--out", tmp_path / "top.json")
+    assert "They cover" not in capsys.readouterr().out
     assert json.loads((tmp_path / "top.json").read_text()) == [rows[x] for x in sorted(scores["pvi"].nlargest(3).index)]
 
 

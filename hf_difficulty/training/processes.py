@@ -1,7 +1,10 @@
 """Work that several processes share, so that they all succeed or all fail and none is left waiting."""
 
+import atexit
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import TypeVar
 
 from accelerate.utils import gather_object
@@ -30,6 +33,7 @@ class Processes:
         """Run `work` in every process and return all the results. If it raises in one, this raises in all."""
         if self.count == 1:
             return [work()]
+        _pause_at_exit()
         result: T | None = None
         failure: Exception | None = None
         try:
@@ -47,6 +51,12 @@ class Processes:
     def on_main(self, work: Callable[[], T]) -> T:
         """Run `work` in the main process alone, and give every process its result or its error."""
         return self.gather(lambda: [work()] if self.is_main else [])[0][0]
+
+
+@cache
+def _pause_at_exit() -> None:
+    """Gloo's threads need the GIL to free the last exchange, and abort the process if Python is shutting down."""
+    atexit.register(time.sleep, 0.2)
 
 
 def describe(error: Exception) -> str:

@@ -24,18 +24,19 @@ from hf_difficulty.studies.trials import Trials, trial_figures
 
 GENERATOR = "HuggingFaceTB/SmolLM2-360M-Instruct"
 ANCHORS, WRITING = 60, {"generator": GENERATOR, "samples": 10, "max_new_tokens": 60, "quiet": True}
+TRAINING = {"model": TEXT_MODEL, "epochs": 8}
 ORIGINAL, AT_RANDOM = "no additions", "written for random rows, and picked at random"
 
 
-def banking77() -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame, dict]:
-    """The rows to start from, other real rows, the test rows, and how to train. Here 15 rows each of 30 intents."""
+def banking77() -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+    """15 rows each of 30 intents to start from, other real rows, and the test rows."""
     train, test = (
         pd.read_csv(DATA / f"banking77/{name}.csv").rename(columns={"category": "label"}) for name in ("train", "test")
     )
     intents = train["label"].drop_duplicates().sample(30, random_state=0)
     train, test = (each[each["label"].isin(intents)] for each in (train, test))
     first = train.groupby("label").sample(15, random_state=0)
-    return first, train.drop(first.index), test, {"model": TEXT_MODEL, "epochs": 8}
+    return first, train.drop(first.index), test
 
 
 def at_random(run: AuditedRun, journal: Path, n_rows: int) -> list[tuple[list[str], str]]:
@@ -49,10 +50,10 @@ def at_random(run: AuditedRun, journal: Path, n_rows: int) -> list[tuple[list[st
 
 def main() -> None:
     warnings.simplefilter("ignore")
-    first, others, test, training = banking77()
+    first, others, test = banking77()
     folder = Path(".benchmarks/growing/banking77")
     if not (folder / "audit/summary.json").exists():
-        hd.audit_dataset(first, test, out=folder / "audit", keep_checkpoints=True, quiet=True, **training)
+        hd.audit_dataset(first, test, out=folder / "audit", keep_checkpoints=True, quiet=True, **TRAINING)
     study = hd.grow_dataset(folder / "audit", out=folder / "grown", anchors=ANCHORS, **WRITING)
     run, grown = open_run(folder / "audit"), study.dataset().to_pandas()
     classes, columns = run.train.class_names, list(run.train.text_columns)
@@ -65,12 +66,11 @@ def main() -> None:
         "real, picked at random": list(zip(real[columns].values, real["label"], strict=True)),
     }  # Without additions some rows come twice, so that every training has as many steps.
 
-    trials = {}
+    runs, trials = Runs(folder / "runs", Reporter(quiet=True)), {}
     for number, (kind, added) in enumerate(additions.items()):
         texts, labels = zip(*original, *added, strict=True)
         rows = run.like_train(texts, list(map(classes.index, labels)))
-        runs = Runs(folder / "runs", Reporter(quiet=True))
-        each = Trials(runs, rows, {"eval": run.splits["eval"]}, TrainOptions(**training), 3, repeats_rows=False)
+        each = Trials(runs, rows, {"eval": run.splits["eval"]}, TrainOptions(**TRAINING), 3, repeats_rows=False)
         trials[kind] = each.trial(f"kind-{number}", np.arange(len(rows)))
 
     print(f"{len(first):,} rows, {len(grown):,} added, {len(test):,} to test on. {study.summary['stages']}")

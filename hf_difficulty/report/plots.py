@@ -30,7 +30,7 @@ def data_map(audit: AuditTables, split: str | None = None, *, ax: Axes | None = 
     tops = ((name, pc.max(scores[name]).as_py() or 0) for name in ACROSS_THE_MAP if name in scores.column_names)
     across, top = next(((name, top) for name, top in tops if top > 0), ("confidence", 1))
     title, widest = ("Variability over epochs", 0.5) if across == "variability" else (COLUMNS[across].title, top)
-    table = audit._table(split).select([across, "confidence", "verdict"])
+    table = scores.select([across, "confidence", "verdict"])
     ax = new_axes(ax, (7.2, 5.6))
     drawn = table
     if len(table) > _POINTS_DRAWN:

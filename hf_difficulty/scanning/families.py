@@ -7,8 +7,9 @@ would make every evaluation split look strange.
 from collections.abc import Sequence
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
+
+from ..data import distinct, strings
 
 _LARGEST_SHARE = 0.05  # a text that more rows have is a category, such as a topic
 
@@ -19,7 +20,7 @@ def families_of(fields: Sequence[Sequence[str]]) -> Families:
     """For each field in which some rows share a text, a number for every row. Only those rows share their number."""
     families = []
     for field in fields if len(fields) > 1 else ():
-        texts = np.asarray(pa.array(field, pa.large_string()).dictionary_encode().indices)
+        texts = distinct(strings(field))[1]
         sizes = np.bincount(texts)[texts]
         if (has_kin := (sizes > 1) & (sizes <= _LARGEST_SHARE * len(texts))).any():
             families.append(np.where(has_kin, texts, len(texts) + np.arange(len(texts))))
